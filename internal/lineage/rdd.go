@@ -1,0 +1,55 @@
+// Package lineage is the untyped RDD graph: partitions, dependencies and partitioners.
+//
+// The API builds a node when an action first needs it. From then on the node does not change,
+// so the schedulers read it without locks.
+package lineage
+
+// RDD is one step of a computation.
+type RDD struct {
+	ID   int
+	Name string // the operator, as in "ReduceByKey"
+	Site string // the file and line that made it
+
+	Partitions  int
+	Deps        []Dependency
+	Partitioner *Partitioner // nil if nothing is known about where keys lie
+
+	// Operator is the packed code that computes a partition from the dependencies.
+	Operator []byte
+	// Split, if not nil, gives what only the tasks that compute this partition need,
+	// such as a file's byte range or a slice of the driver's data.
+	Split func(partition int) []byte
+	// Preferred, if not nil, gives the places where the source keeps a partition.
+	Preferred func(partition int) []Location
+}
+
+// Location is a place where a task would rather run.
+type Location struct {
+	Host     string
+	Executor string // empty if any executor on Host will do
+}
+
+// Dependency is an edge to a parent. It is wide if Shuffle is set, and narrow otherwise.
+type Dependency struct {
+	Parent  *RDD
+	Shuffle *Shuffle
+	// Narrow gives the parent's partitions that a partition reads. Nil means the one of the same index.
+	Narrow func(partition int) []int
+}
+
+// ParentPartitions returns the parent's partitions that a narrow dependency reads for a partition.
+func (d Dependency) ParentPartitions(partition int) []int {
+	if d.Narrow == nil {
+		return []int{partition}
+	}
+	return d.Narrow(partition)
+}
+
+// Shuffle redistributes a parent's records: one map task for each partition of the parent writes
+// one block for each reducer. Partition i of the child reads reducer i's blocks.
+type Shuffle struct {
+	ID       int
+	Reducers int
+	// Writer is the packed code that a map task feeds the parent's records into.
+	Writer []byte
+}
