@@ -1,0 +1,92 @@
+package conf
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"runtime"
+	"strconv"
+)
+
+// MasterKind tells which backend runs an application's tasks.
+type MasterKind int
+
+const (
+	// Local runs tasks in the driver's own process.
+	Local MasterKind = iota
+	// LocalCluster runs them in executor processes on the driver's machine.
+	LocalCluster
+)
+
+// Master is a parsed master string.
+type Master struct {
+	Kind        MasterKind
+	Executors   int   // W of local-cluster[W,C,M]; 1 for Local
+	Cores       int   // of each executor, with * resolved
+	Memory      int64 // of each executor, in bytes; 0 for Local
+	MaxFailures int   // F of local[N,F], which overrides spark.task.maxFailures; 0 if not given
+}
+
+// maxMasterNumber keeps a slip of the finger from overflowing a product of the numbers.
+const maxMasterNumber = 1 << 24
+
+var (
+	localPattern        = regexp.MustCompile(`^local\[(\d+|\*)(?:\s*,\s*(\d+))?\]$`)
+	localClusterPattern = regexp.MustCompile(`^local-cluster\[\s*(\d+)\s*,\s*(\d+)\s*,\s*(\d+)\s*\]$`)
+
+	errMasterForm = errors.New("a master is local, local[N], local[*], local[N,F], local[*,F] or local-cluster[W,C,M], " +
+		"for N threads, F failures of a task, or W executors with C cores and M MiB each")
+)
+
+// ParseMaster reads a master string. Its error gives the accepted forms.
+func ParseMaster(text string) (Master, error) {
+	if text == "local" {
+		return Master{Kind: Local, Executors: 1, Cores: 1}, nil
+	}
+	if match := localPattern.FindStringSubmatch(text); match != nil {
+		n, err := masterNumbers(match[1:])
+		if err != nil {
+			return Master{}, err
+		}
+		return Master{Kind: Local, Executors: 1, Cores: n[0], MaxFailures: n[1]}, nil
+	}
+	if match := localClusterPattern.FindStringSubmatch(text); match != nil {
+		n, err := masterNumbers(match[1:])
+		if err != nil {
+			return Master{}, err
+		}
+		return Master{Kind: LocalCluster, Executors: n[0], Cores: n[1], Memory: int64(n[2]) * MiB}, nil
+	}
+	return Master{}, errMasterForm
+}
+
+// masterNumbers reads the fields between a master's brackets. One that was left out is 0.
+func masterNumbers(fields []string) ([]int, error) {
+	numbers := make([]int, len(fields))
+	for i, field := range fields {
+		switch field {
+		case "":
+		case "*":
+			numbers[i] = runtime.GOMAXPROCS(0) // unlike NumCPU, it heeds a container's CPU limit
+		default:
+			n, err := strconv.Atoi(field)
+			if err != nil || n < 1 || n > maxMasterNumber {
+				return nil, fmt.Errorf("%s is not between 1 and %d; %w", field, maxMasterNumber, errMasterForm)
+			}
+			numbers[i] = n
+		}
+	}
+	return numbers, nil
+}
+
+// Master returns the parsed value of MasterURL.
+func (s *Settings) Master() Master {
+	master, _ := ParseMaster(MasterURL.Get(s)) // New has validated it
+	return master
+}
+
+// validMaster passes on a master string that parses.
+func validMaster(text string) (string, error) {
+	_, err := ParseMaster(text)
+	return text, err
+}

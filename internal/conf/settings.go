@@ -1,0 +1,99 @@
+package conf
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Layer is the settings that come from one place.
+type Layer struct {
+	Origin string // completes "from ..." in messages, such as "--conf" or "the program"
+	Values map[string]string
+}
+
+// Settings is a validated set of values. It never changes, so goroutines may share it.
+type Settings struct {
+	values   map[string]string // under each key's current name
+	warnings []string
+}
+
+// given is a value as a user wrote it.
+type given struct{ key, text, origin string }
+
+// New merges layers, later ones winning, and validates the values that remain.
+// Its error names every bad value, with its key and origin.
+func New(layers ...Layer) (*Settings, error) {
+	winners := merge(layers)
+	s := &Settings{values: make(map[string]string, len(winners))}
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(winners)) {
+		g := winners[name]
+		s.values[name] = g.text
+		if d := declared[name]; d == nil {
+			s.warnings = append(s.warnings, unknownKeyWarning(g))
+		} else if err := d.validate(g.text); err != nil {
+			errs = append(errs, fmt.Errorf("bad value %q for %s (from %s): %w", g.text, g.key, g.origin, err))
+		}
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	return s, nil
+}
+
+// merge returns the winning value of each key, under the key's current name.
+func merge(layers []Layer) map[string]given {
+	winners := map[string]given{}
+	for _, layer := range layers {
+		for name := range layer.Values {
+			spellings := []string{name}
+			if d := declared[name]; d != nil {
+				spellings = d.spellings()
+			}
+			for _, key := range slices.Backward(spellings) {
+				if text, ok := layer.Values[key]; ok {
+					winners[spellings[0]] = given{key, text, layer.Origin}
+				}
+			}
+		}
+	}
+	return winners
+}
+
+// All returns a copy of the values that were set. As a layer, it gives the same settings again.
+func (s *Settings) All() map[string]string { return maps.Clone(s.values) }
+
+// Warnings returns a message for each key that Flint does not know, in the order of the keys.
+func (s *Settings) Warnings() []string { return slices.Clone(s.warnings) }
+
+func unknownKeyWarning(g given) string {
+	warning := fmt.Sprintf("unknown setting %q (from %s) has no effect", g.key, g.origin)
+	if name, ok := nearest(g.key); ok {
+		warning += "; did you mean " + name + "?"
+	}
+	return warning
+}
+
+// nearest finds the declared key that is a few edits from key, whatever its prefix and letter case.
+func nearest(key string) (name string, ok bool) {
+	typed := stem(key)
+	fewest := min(len(typed)/4, 3) + 1
+	for _, candidate := range slices.Sorted(maps.Keys(declared)) {
+		if edits := levenshtein.ComputeDistance(typed, stem(candidate)); edits < fewest {
+			name, fewest = declared[candidate].name, edits
+		}
+		if edits := levenshtein.ComputeDistance(strings.ToLower(key), strings.ToLower(candidate)); edits < fewest {
+			name, fewest = declared[candidate].name, edits
+		}
+	}
+	return name, name != ""
+}
+
+func stem(key string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(key), "spark."), "flint.")
+}
