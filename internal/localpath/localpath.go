@@ -1,0 +1,34 @@
+// Package localpath turns a path that a user gave into one that means the same in every process.
+package localpath
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+)
+
+var urlScheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
+
+// Resolve returns the clean, absolute form of a path or of a file:/// URL.
+// As in Spark, percent signs in such a URL are part of the name. Other URLs are refused.
+func Resolve(path string) (string, error) {
+	switch {
+	case path == "":
+		return "", errors.New("the path is empty")
+	case strings.HasPrefix(strings.ToLower(path), "file:///"):
+		return filepath.Clean(path[len("file://"):]), nil
+	case urlScheme.MatchString(path):
+		return "", fmt.Errorf("%q is not a local path or a file:/// URL", path)
+	case filepath.IsAbs(path):
+		return filepath.Clean(path), nil
+	}
+	// filepath.Abs trusts $PWD, which puts ".." in the wrong place if the shell came through a symbolic link.
+	dir, err := syscall.Getwd()
+	if err != nil {
+		return "", fmt.Errorf("find the working folder for %q: %w", path, err)
+	}
+	return filepath.Join(dir, path), nil
+}
