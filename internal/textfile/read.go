@@ -110,6 +110,7 @@ func (l *lineScanner) scanChunk(chunk string) error {
 		at = 1
 	}
 	l.afterCR = chunk[len(chunk)-1] == '\r'
+	inBounds := len(chunk) <= l.limit && l.offset+int64(len(chunk)) <= l.lastStart
 
 	// Each search is kept until it has been passed, so a chunk without CR is searched for one only once.
 	for lf, cr := -1, -1; at < len(chunk); {
@@ -140,9 +141,28 @@ func (l *lineScanner) scanChunk(chunk string) error {
 		if at == lf {
 			at++
 		}
+		if inBounds && cr == len(chunk) && at < len(chunk) {
+			at = len(chunk) - len(l.scanLF(chunk[at:]))
+		}
 	}
 	l.offset += int64(len(chunk))
 	return nil
+}
+
+// scanLF is the loop for nearly all lines: those that end in LF and need no check. It returns what is left.
+func (l *lineScanner) scanLF(text string) string {
+	for {
+		end := strings.IndexByte(text, '\n')
+		if end < 0 {
+			return text
+		}
+		l.records++
+		if !l.yield(text[:end]) {
+			l.done = true
+			return ""
+		}
+		text = text[end+1:]
+	}
 }
 
 // complete counts a line, and returns the whole of it.

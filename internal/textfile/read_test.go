@@ -5,13 +5,12 @@ import (
 	"errors"
 	"io"
 	"math"
+	"math/rand/v2"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/flint/flint/internal/conf"
 )
@@ -53,10 +52,15 @@ func (p *pieces) Read(b []byte) (int, error) {
 
 func TestSplitsAndChunksMayEndAnywhere(t *testing.T) {
 	ending := regexp.MustCompile("\r\n|\r|\n")
-	rapid.Check(t, func(rt *rapid.T) {
-		text := rapid.StringOfN(rapid.SampledFrom([]rune("ab\r\n")), 1, 60, -1).Draw(rt, "text")
-		size := rapid.IntRange(1, len(text)).Draw(rt, "split size")
-		lengths := rapid.SliceOfN(rapid.IntRange(1, 9), 1, 5).Draw(rt, "read lengths")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		alphabet := []string{"ab\n", "ab\r\n"}[random.IntN(2)]
+		letters := make([]byte, 1+random.IntN(60))
+		for i := range letters {
+			letters[i] = alphabet[random.IntN(len(alphabet))]
+		}
+		text, size := string(letters), 1+random.IntN(len(letters))
+		lengths := []int{1 + random.IntN(20), 1 + random.IntN(3)}
 		want := ending.Split(text, -1)
 		if want[len(want)-1] == "" {
 			want = want[:len(want)-1]
@@ -66,13 +70,13 @@ func TestSplitsAndChunksMayEndAnywhere(t *testing.T) {
 			l := lineScanner{limit: math.MaxInt, offset: int64(start), lastStart: int64(start + size), skipping: start > 0}
 			l.yield = func(line string) bool { got = append(got, line); return true }
 			if err := l.scan(t.Context(), &pieces{text[start:], lengths}); err != nil {
-				rt.Fatal(err)
+				t.Fatal(err)
 			}
 		}
 		if !slices.Equal(got, want) {
-			rt.Fatalf("got %q, want %q", got, want)
+			t.Fatalf("%q in splits of %d and reads of %d: got %q, want %q", text, size, lengths, got, want)
 		}
-	})
+	}
 }
 
 func TestLineLongerThanChunksAndSplits(t *testing.T) {
@@ -137,13 +141,16 @@ func TestFileChangesAfterPlanning(t *testing.T) {
 
 func TestReadStops(t *testing.T) {
 	split := wholeSplit(t, "abc\n", chunkSize)
-	records, _, err := Read(t.Context(), split, settings(), func(string) bool { return false })
-	if records != 1 || err != nil {
-		t.Errorf("told to stop, it read %d records, %v", records, err)
+	for _, wanted := range []int64{1, 5} {
+		var seen int64
+		records, _, err := Read(t.Context(), split, settings(), func(string) bool { seen++; return seen < wanted })
+		if seen != wanted || records != wanted || err != nil {
+			t.Errorf("told to stop after %d, it gave %d and counted %d, %v", wanted, seen, records, err)
+		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	records, _, err = Read(ctx, split, settings(), func(string) bool { cancel(); return true })
+	records, _, err := Read(ctx, split, settings(), func(string) bool { cancel(); return true })
 	if records > chunkSize/4 || !errors.Is(err, context.Canceled) || errors.Is(err, ErrBadInput) {
 		t.Errorf("cancelled, it read %d records, %v", records, err)
 	}
