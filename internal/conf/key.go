@@ -8,6 +8,8 @@
 // docs/settings.md all come from the declarations.
 package conf
 
+//go:generate go test -run=^TestReferencePage$ -update
+
 import (
 	"fmt"
 	"slices"

@@ -81,13 +81,12 @@ func unknownKeyWarning(g given) string {
 
 // nearest finds the declared key that is a few edits from key, whatever its prefix and letter case.
 func nearest(key string) (name string, ok bool) {
-	typed := stem(key)
-	fewest := min(len(typed)/4, 3) + 1
+	fewest := min(len(stem(key))/4, 3) + 1
 	for _, candidate := range slices.Sorted(maps.Keys(declared)) {
-		if edits := levenshtein.ComputeDistance(typed, stem(candidate)); edits < fewest {
-			name, fewest = declared[candidate].name, edits
-		}
-		if edits := levenshtein.ComputeDistance(strings.ToLower(key), strings.ToLower(candidate)); edits < fewest {
+		edits := min(
+			levenshtein.ComputeDistance(strings.ToLower(key), strings.ToLower(candidate)),
+			levenshtein.ComputeDistance(stem(key), stem(candidate)))
+		if edits < fewest {
 			name, fewest = declared[candidate].name, edits
 		}
 	}
