@@ -1,0 +1,85 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+)
+
+// digestInOrder sums up the bytes of a saved folder's parts, joined in name order.
+func digestInOrder(out string) (string, error) {
+	hash := xxh3.New()
+	var size int64
+	err := readParts(out, func(part io.Reader) error {
+		n, err := io.Copy(hash, part)
+		size += n
+		return err
+	})
+	return fmt.Sprintf("%d bytes, hash %016x", size, hash.Sum64()), err
+}
+
+// digestInAnyOrder sums up the lines of a saved folder's parts, whatever their order.
+func digestInAnyOrder(out string) (string, error) {
+	var count, sum uint64
+	err := readParts(out, func(part io.Reader) error {
+		lines := bufio.NewScanner(part)
+		for lines.Scan() {
+			count++
+			sum += xxh3.Hash(lines.Bytes())
+		}
+		return lines.Err()
+	})
+	return fmt.Sprintf("%d lines, hash %016x", count, sum), err
+}
+
+// readParts passes each part-* file of a folder to read, in name order.
+func readParts(folder string, read func(io.Reader) error) error {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), "part-") {
+			continue
+		}
+		f, err := os.Open(filepath.Join(folder, entry.Name()))
+		if err != nil {
+			return err
+		}
+		err = read(f)
+		f.Close()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// referee checks that all outputs of a job agree.
+type referee struct {
+	job         job
+	first, want string // who gave the first output, and its digest
+}
+
+// check compares an output with the first one, and removes it.
+func (r *referee) check(who, out string) error {
+	if _, err := os.Stat(filepath.Join(out, "_SUCCESS")); err != nil {
+		return fmt.Errorf("%s did not finish its output: %w", who, err)
+	}
+	got, err := r.job.digest(out)
+	if err != nil {
+		return err
+	}
+	if r.first == "" {
+		r.first, r.want = who, got
+	}
+	if got != r.want {
+		return fmt.Errorf("the outputs differ: %s gave %s, but %s gave %s", r.first, r.want, who, got)
+	}
+	return os.RemoveAll(out)
+}
