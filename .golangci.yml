@@ -64,6 +64,10 @@ linters:
       # A table of cases is long but not intricate.
       - path: _test\.go
         linters: [gocognit]
+      # Cases of sloppy input have stray spaces on purpose.
+      - path: _test\.go
+        linters: [gocritic]
+        text: mapKey
 
 formatters:
   enable: [gofmt]

@@ -41,13 +41,12 @@ func TestCompressedFileIsOneSplit(t *testing.T) {
 }
 
 func TestGzipMembers(t *testing.T) {
-	var data string
-	var want []string
+	var members, want []string
 	for i := range 400 {
-		data += gzipped(strconv.Itoa(i) + "\n")
+		members = append(members, gzipped(strconv.Itoa(i)+"\n"))
 		want = append(want, strconv.Itoa(i))
 	}
-	wantLines(t, blockSize(100), oneFile(t, "in.gz", data), want...)
+	wantLines(t, blockSize(100), oneFile(t, "in.gz", strings.Join(members, "")), want...)
 	wantLines(t, settings(), oneFile(t, "in.gz", gzipped("\ufeffa\r")+gzipped("\nb")+gzipped("")+gzipped("c")), "a", "bc")
 	wantLines(t, settings(), oneFile(t, "in.gz", gzipped("\xff\xfea\x00")), "a")
 	wantLines(t, settings(), oneFile(t, "in.gz", gzipped("")))

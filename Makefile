@@ -1,0 +1,35 @@
+# Narrow test, race, lint or integration with PKG, as in: make integration PKG=./internal/ship/...
+# Pass flags to go test or the benchmark with ARGS, as in: make bench ARGS='--mb 100'
+PKG ?= ./...
+
+.PHONY: build cross test race lint integration bench docs
+
+# The flint command and the examples, in bin/.
+build:
+	CGO_ENABLED=0 go build -o bin/ ./cmd/... ./examples/...
+
+# Everything must compile, without cgo, for each platform that Flint supports.
+cross:
+	for os in linux darwin; do for arch in amd64 arm64; do \
+		echo "$$os/$$arch"; CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build ./... || exit; \
+	done; done
+
+test:
+	go test $(ARGS) $(PKG)
+
+race:
+	go test -race $(ARGS) $(PKG)
+
+lint:
+	linter=$$(.ci/install golangci-lint) && "$$linter" run --allow-parallel-runners $(PKG)
+
+# Tests that are slow or need other programs have the tag integration, and names that start with TestIntegration.
+integration:
+	.ci/install gcc qemu-user
+	go test -tags integration -run '^TestIntegration' -timeout 20m $(ARGS) $(PKG)
+
+bench:
+	go run ./bench $(ARGS)
+
+docs:
+	go generate ./internal/conf
