@@ -1,0 +1,121 @@
+package codec
+
+import (
+	"bytes"
+	"cmp"
+	"math/big"
+	"net/netip"
+	"time"
+	"unsafe"
+)
+
+// A keyReader reads a canonical form and its detail side by side.
+type keyReader struct {
+	reader
+	detail reader
+}
+
+func (r *keyReader) finish() error {
+	r.check(!r.more())
+	return cmp.Or(r.err, r.detail.err)
+}
+
+// key reads a key into the zero value at base.
+func (r *keyReader) key(pl *plan, base unsafe.Pointer) {
+	for i := range pl.steps {
+		s := &pl.steps[i]
+		p := unsafe.Add(base, s.off)
+		switch s.op {
+		case opBool:
+			*(*bool)(p) = r.bool()
+		case opInt8:
+			*(*byte)(p) = r.byte() ^ sign8
+		case opInt16:
+			*(*uint16)(p) = r.bigEndian16() ^ sign16
+		case opInt32:
+			*(*uint32)(p) = r.bigEndian32() ^ sign32
+		case opInt64:
+			*(*uint64)(p) = r.bigEndian64() ^ sign64
+		case opUint8:
+			*(*byte)(p) = r.byte()
+		case opUint16:
+			*(*uint16)(p) = r.bigEndian16()
+		case opUint32:
+			*(*uint32)(p) = r.bigEndian32()
+		case opUint64:
+			*(*uint64)(p) = r.bigEndian64()
+		case opFloat32:
+			*(*uint32)(p) = uint32(r.float(float32Format, uint64(r.bigEndian32())))
+		case opFloat64:
+			*(*uint64)(p) = r.float(float64Format, r.bigEndian64())
+		case opString:
+			*(*string)(p) = sharedString(r.text(s.last))
+		case opBytes:
+			*(*[]byte)(p) = r.keyBytes(s.last)
+		case opByteArray:
+			copy(s.elem.memory(p, s.n), r.take(uint64(s.n)))
+		case opArray:
+			for j := range s.n {
+				r.key(s.elem, s.elem.at(p, j))
+			}
+		case opSlice:
+			*(*sliceHeader)(p) = r.keySlice(s)
+		case opTime:
+			*(*time.Time)(p) = r.keyTime()
+		case opAddr:
+			*(*netip.Addr)(p) = r.addr()
+		case opBigInt:
+			*(*big.Int)(p) = r.bigInt()
+		}
+	}
+}
+
+func (r *keyReader) text(last bool) []byte {
+	if last {
+		return r.rest()
+	}
+	return r.terminated()
+}
+
+func (r *keyReader) keyBytes(last bool) []byte {
+	if b := r.text(last); len(b) > 0 {
+		return bytes.Clone(b)
+	}
+	if r.detail.bool() {
+		return []byte{}
+	}
+	return nil
+}
+
+func (r *keyReader) keySlice(s *step) sliceHeader {
+	var h sliceHeader
+	for r.hasElement(s) && r.descend() {
+		if h.len == h.cap {
+			h.cap = max(4, 2*h.cap)
+			grown := s.newArray(h.cap)
+			s.copyArray(grown, h.data, h.len)
+			h.data = grown
+		}
+		r.key(s.elem, s.elem.at(h.data, h.len))
+		h.len++
+		r.ascend()
+	}
+	if h.len == 0 && r.detail.bool() {
+		h.data = s.newArray(0)
+	}
+	return h
+}
+
+func (r *keyReader) hasElement(s *step) bool {
+	if s.marked() {
+		return r.bool()
+	}
+	return r.more()
+}
+
+func (r *keyReader) keyTime() time.Time {
+	t := r.instant()
+	kind := r.detail.byte()
+	r.detail.check(kind <= zoneNamed)
+	return r.detail.inZone(t, kind)
+}
