@@ -50,6 +50,8 @@ func (d Dependency) ParentPartitions(partition int) []int {
 type Shuffle struct {
 	ID       int
 	Reducers int
+	// Partitioner places the keys. It is nil if Writer places records by a rule of its own.
+	Partitioner *Partitioner
 	// Writer is the packed code that a map task feeds the parent's records into.
 	Writer []byte
 }

@@ -1,0 +1,44 @@
+package combine
+
+import "unsafe"
+
+// gauge follows the memory that a table's combiners refer to. Measuring means walking them all,
+// so it is put off until they may have grown by a quarter.
+type gauge struct {
+	measured int // at the last walk; the account holds this much for them
+	drift    int // a guess at their growth since
+}
+
+const (
+	// valueOverhead is what a combiner is guessed to spend on keeping one value, such as a map's entry.
+	valueOverhead = 16
+	minDrift      = 16 << 10
+)
+
+// weighGrowth notes that a batch was folded in, and spills if the combiners no longer fit.
+func (t *Table[V, C]) weighGrowth(batch []pending[V]) error {
+	g := &t.gauge
+	for i := range batch {
+		g.drift += int(unsafe.Sizeof(batch[i].value)) + valueOverhead
+		if t.funcs.Values != nil {
+			g.drift += t.funcs.Values.Size(batch[i].value)
+		}
+	}
+	if g.drift < max(int(t.account.Held()/4), minDrift) {
+		return nil
+	}
+	size := 0
+	for i := range t.slots {
+		if s := &t.slots[i]; !s.key.empty() {
+			size += t.funcs.Combiners.Size(s.combiner)
+		}
+	}
+	switch growth := int64(size - g.measured); {
+	case growth <= 0 || t.keys < minKeysToSpill:
+		t.account.Force(growth)
+	case !t.account.Grow(growth):
+		return t.spill()
+	}
+	*g = gauge{measured: size}
+	return nil
+}

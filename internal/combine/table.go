@@ -1,0 +1,298 @@
+// Package combine folds the values of equal keys together, in a hash table that keeps to a task's memory.
+package combine
+
+import (
+	"bytes"
+	"math/bits"
+	"runtime"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/flint/flint/internal/codec"
+	"github.com/flint/flint/internal/memory"
+	"github.com/flint/flint/internal/spill"
+)
+
+// Funcs says how values of type V fold into a combiner of type C.
+type Funcs[V, C any] struct {
+	Create func(V) C
+	Add    func(C, V) C
+	Merge  func(C, C) C
+
+	Values    *codec.Codec[V] // nil if V cannot be a record
+	Combiners *codec.Codec[C]
+}
+
+// Emit receives a key, its detail and its combiner. The bytes are valid during the call only.
+type Emit[C any] func(key, detail []byte, c C) error
+
+const (
+	batchSize  = 256
+	firstSlots = 64
+	// A table of fewer keys is not worth emptying, and dividing them might never end.
+	minKeysToSpill = 2
+)
+
+type slot[C any] struct {
+	key      key
+	combiner C
+}
+
+// pending is a record that waits for its batch. A long key's ref is its place among the batch's long keys.
+type pending[V any] struct {
+	key   key
+	hash  uint64
+	value V
+}
+
+type longKey struct{ key, detail []byte }
+
+// Table is a hash table with open addressing. When it cannot grow, it empties itself into its overflow.
+//
+// A large table misses the cache on most records. So records wait in a batch, whose slots are
+// all touched before any is probed, and the misses overlap.
+type Table[V, C any] struct {
+	funcs    Funcs[V, C]
+	space    *spill.Space
+	account  *memory.Account
+	overflow Emit[C]
+	seed     uint64
+
+	slots []slot[C]
+	shift uint // from a hash to its home slot
+	keys  int
+	arena *spill.Arena
+	gauge gauge
+
+	batch     []pending[V]
+	batchLong []longKey
+	longBytes []byte
+
+	checksum uint64
+	spilled  bool
+}
+
+// NewTable returns an empty table, which must be closed. The same seed and records give the same
+// order in every process. A table that is fed from another's Drain needs another seed,
+// or its keys would arrive in clusters.
+func NewTable[V, C any](space *spill.Space, funcs Funcs[V, C], seed uint64, overflow Emit[C]) *Table[V, C] {
+	account := space.Memory.NewAccount()
+	t := &Table[V, C]{
+		funcs: funcs, space: space, account: account, overflow: overflow,
+		seed: seed, arena: spill.NewArena(account),
+	}
+	// A value with pointers cannot wait: it may be large, or its maker may reuse its memory.
+	if funcs.Values != nil && funcs.Values.Flat() && unsafe.Sizeof(pending[V]{}) <= 256 {
+		t.batch = make([]pending[V], 0, batchSize)
+	} else {
+		t.batch = make([]pending[V], 0, 1)
+	}
+	t.reset()
+	return t
+}
+
+// Add folds in a value. detail is what else the key needs to be decoded; a key keeps its first.
+func (t *Table[V, C]) Add(keyBytes, detail []byte, value V) error {
+	var k key
+	switch {
+	case len(keyBytes) > maxShortKey || len(detail) > 0:
+		k = t.holdLong(keyBytes, detail)
+	case loadable(keyBytes):
+		k = loadShort(keyBytes)
+	default:
+		k = copyShort(keyBytes)
+	}
+	n := len(t.batch)
+	t.batch = t.batch[:n+1]
+	t.batch[n] = pending[V]{k, k.hash(t.seed), value}
+	if n+1 == cap(t.batch) || len(t.longBytes) > batchSize*256 {
+		return t.flush()
+	}
+	return nil
+}
+
+func (t *Table[V, C]) holdLong(keyBytes, detail []byte) key {
+	t.longBytes = append(append(t.longBytes, keyBytes...), detail...)
+	held := t.longBytes[len(t.longBytes)-len(keyBytes)-len(detail):]
+	t.batchLong = append(t.batchLong, longKey{held[:len(keyBytes)], held[len(keyBytes):]})
+	return key{xxh3.HashSeed(keyBytes, t.seed), longTag | uint64(len(t.batchLong)-1)}
+}
+
+func (t *Table[V, C]) flush() error {
+	batch := t.batch
+	t.touch(batch)
+	for rest := t.addToKnown(batch); len(rest) > 0; rest = t.addToKnown(rest[1:]) {
+		if err := t.addCarefully(&rest[0]); err != nil {
+			return err
+		}
+	}
+	t.batch, t.batchLong, t.longBytes = batch[:0], t.batchLong[:0], t.longBytes[:0]
+	if !t.funcs.Combiners.Flat() && len(batch) > 0 {
+		return t.weighGrowth(batch)
+	}
+	return nil
+}
+
+func (t *Table[V, C]) touch(batch []pending[V]) {
+	var touched, checksum uint64
+	slots, shift := t.slots, t.shift&63
+	for i := range batch {
+		hash := batch[i].hash
+		touched += slots[hash>>shift].key.hi
+		checksum += hash ^ hash>>32
+	}
+	t.checksum += checksum
+	runtime.KeepAlive(touched)
+}
+
+// addToKnown is the hot loop. It stops at the first record whose key is new or long, and returns from there on.
+func (t *Table[V, C]) addToKnown(batch []pending[V]) []pending[V] {
+	slots, shift, add := t.slots, t.shift&63, t.funcs.Add
+	for i := range batch {
+		p := &batch[i]
+		if p.key.long() {
+			return batch[i:]
+		}
+		for at := p.hash >> shift; ; at = (at + 1) & uint64(len(slots)-1) {
+			s := &slots[at]
+			if s.key == p.key {
+				s.combiner = add(s.combiner, p.value)
+				break
+			}
+			if s.key.empty() {
+				return batch[i:]
+			}
+		}
+	}
+	return nil
+}
+
+// addCarefully adds any record, and makes room if its key is new.
+func (t *Table[V, C]) addCarefully(p *pending[V]) error {
+	for {
+		s := t.find(p)
+		if !s.key.empty() {
+			s.combiner = t.funcs.Add(s.combiner, p.value)
+			return nil
+		}
+		if t.keys >= len(t.slots)/8*5 {
+			if t.grow() {
+				continue
+			}
+		} else if k, ok := t.keep(p.key); ok {
+			s.key, s.combiner = k, t.funcs.Create(p.value)
+			t.keys++
+			if !t.funcs.Combiners.Flat() {
+				t.gauge.drift += t.funcs.Combiners.Size(s.combiner)
+			}
+			return nil
+		}
+		if err := t.spill(); err != nil {
+			return err
+		}
+	}
+}
+
+// find returns the slot that has p's key, or the empty one where it belongs.
+func (t *Table[V, C]) find(p *pending[V]) *slot[C] {
+	for at := p.hash >> (t.shift & 63); ; at = (at + 1) & uint64(len(t.slots)-1) {
+		s := &t.slots[at]
+		if s.key.empty() || s.key.lo == p.key.lo && t.sameKey(s.key, p.key) {
+			return s
+		}
+	}
+}
+
+func (t *Table[V, C]) sameKey(stored, waiting key) bool {
+	if !stored.long() || !waiting.long() {
+		return stored == waiting
+	}
+	storedBytes, _ := t.arena.At(stored.ref())
+	return bytes.Equal(storedBytes, t.batchLong[waiting.ref()].key)
+}
+
+// keep returns a waiting key as the table stores it, or reports that there is no room for it.
+func (t *Table[V, C]) keep(k key) (key, bool) {
+	if !k.long() {
+		return k, true
+	}
+	long := t.batchLong[k.ref()]
+	ref, ok := t.arena.Add(long.key, long.detail)
+	return key{k.lo, longTag | uint64(ref)}, ok
+}
+
+func (t *Table[V, C]) slotBytes(n int) int64 { return int64(n) * int64(unsafe.Sizeof(slot[C]{})) }
+
+func (t *Table[V, C]) grow() bool {
+	old := t.slots
+	if !t.account.Grow(t.slotBytes(2 * len(old))) {
+		return false
+	}
+	slots, shift := memory.Large[slot[C]](2*len(old)), (t.shift-1)&63
+	for i := range old {
+		if s := &old[i]; !s.key.empty() {
+			at := s.key.hash(t.seed) >> shift
+			for !slots[at].key.empty() {
+				at = (at + 1) & uint64(len(slots)-1)
+			}
+			slots[at] = *s
+		}
+	}
+	t.slots, t.shift = slots, shift
+	t.account.Shrink(t.slotBytes(len(old)))
+	return true
+}
+
+// spill empties the table into its overflow.
+func (t *Table[V, C]) spill() error {
+	t.spilled = true
+	t.space.Metrics.Spills++
+	err := t.walk(t.overflow)
+	t.reset()
+	return err
+}
+
+func (t *Table[V, C]) reset() {
+	t.Close()
+	t.account.Force(t.slotBytes(firstSlots))
+	t.slots, t.shift = make([]slot[C], firstSlots), uint(64-bits.TrailingZeros(firstSlots))
+}
+
+func (t *Table[V, C]) walk(emit Emit[C]) error {
+	var buf [16]byte
+	for i := range t.slots {
+		s := &t.slots[i]
+		if s.key.empty() {
+			continue
+		}
+		var keyBytes, detail []byte
+		if s.key.long() {
+			keyBytes, detail = t.arena.At(s.key.ref())
+		} else {
+			keyBytes = s.key.bytes(&buf)
+		}
+		if err := emit(keyBytes, detail, s.combiner); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Drain hands what is still in the table to its overflow.
+func (t *Table[V, C]) Drain() error {
+	if err := t.flush(); err != nil {
+		return err
+	}
+	return t.walk(t.overflow)
+}
+
+// Checksum sums up the keys that were added before Drain, and how often each was, in any order.
+func (t *Table[V, C]) Checksum() uint64 { return t.checksum }
+
+// Close gives back the table's memory.
+func (t *Table[V, C]) Close() {
+	t.arena.Reset()
+	t.account.Release()
+	t.slots, t.keys, t.gauge = nil, 0, gauge{}
+}

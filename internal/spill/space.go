@@ -1,0 +1,64 @@
+// Package spill gives a task's tables, sorters and writers their room: memory from the budget,
+// and scratch files for what does not fit.
+package spill
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/flint/flint/internal/frame"
+	"github.com/flint/flint/internal/memory"
+	"github.com/flint/flint/internal/task"
+)
+
+// Space is one task attempt's room to work.
+type Space struct {
+	Context     context.Context // ends when the attempt is killed
+	Memory      *memory.Task
+	Metrics     *task.Metrics
+	Compression frame.Compression
+	Dir         func() (string, error) // a folder for the next file
+}
+
+// File is a scratch file. It has no name, so it goes when it is closed or collected, or the process dies.
+type File struct {
+	*frame.File
+	space  *Space
+	packer *frame.Packer
+}
+
+// NewFile creates a scratch file.
+func (s *Space) NewFile() (*File, error) {
+	dir, err := s.Dir()
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.CreateTemp(dir, "spill-")
+	if err != nil {
+		return nil, fmt.Errorf("spilling to disk: %w", frame.ExplainWrite(err))
+	}
+	if err := os.Remove(f.Name()); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return &File{File: frame.NewFile(f), space: s, packer: frame.NewPacker(s.Compression)}, nil
+}
+
+// NewWriter returns a writer of frames of the given size, which it adds to block.
+func (f *File) NewWriter(block *frame.Extents, size int) *frame.Writer {
+	return frame.NewWriter(size, f.packer, func(b []byte) error {
+		if err := context.Cause(f.space.Context); err != nil {
+			return err
+		}
+		f.space.Metrics.SpilledBytes += int64(len(b))
+		return f.Append(block, b)
+	})
+}
+
+// Discard closes the file, if there is one. Nothing in it is needed, so nothing can go wrong.
+func (f *File) Discard() {
+	if f != nil {
+		_ = f.Close()
+	}
+}
