@@ -1,0 +1,40 @@
+package conf
+
+import "time"
+
+// The settings of the shuffle.
+var (
+	ShuffleManager = Choice("spark.shuffle.manager", "sort", []string{"sort", "hash", "tungsten-sort"},
+		"`sort` leaves one data file and one index per map task; `hash` leaves a file per map task and reducer. `tungsten-sort` is `sort`.")
+
+	ConsolidateFiles = Bool("spark.shuffle.consolidateFiles", false,
+		"Under the `hash` manager, let the map tasks of a slot append to the same files.")
+
+	BypassMergeThreshold = Int("spark.shuffle.sort.bypassMergeThreshold", 200,
+		"Up to this many reducers, a map task keeps a buffer for each. Above it, records are sorted by reducer.").Min(0)
+
+	ShuffleCompress = Bool("spark.shuffle.compress", true, "Compress map outputs, where that saves a quarter or more.")
+
+	SpillCompress = Bool("spark.shuffle.spill.compress", true, "Compress spills, where that saves a quarter or more.")
+
+	CompressionCodec = Choice("spark.io.compression.codec", "s2", []string{"s2", "zstd", "lz4", "lzf", "snappy"},
+		"`s2` is fast and `zstd` is small. Spark's `lz4`, `lzf` and `snappy` all select `s2`.")
+
+	MaxSizeInFlight = Size("spark.reducer.maxSizeInFlight", 48*MiB, MiB,
+		"The most that a task fetches ahead of what it has read. A block above a fifth of this is streamed.").Min(KiB)
+
+	FetchRetries = Int("spark.shuffle.io.maxRetries", 3,
+		"How often a fetch is tried again after a network error. A refused connection is not retried: its executor is gone.").Min(0)
+
+	FetchRetryWait = Duration("spark.shuffle.io.retryWait", 5*time.Second, time.Second,
+		"The pause before each retry of a fetch but the first.").Min(0)
+
+	FetchTimeout = Duration("spark.shuffle.io.connectionTimeout", 2*time.Minute, time.Second,
+		"How long a fetch may go without receiving a byte.").Min(time.Millisecond)
+)
+
+// The settings of the memory budget.
+var (
+	MemoryFraction = Float("spark.memory.fraction", 0.6,
+		"The share of the budget for tables, sorters, fetches and the cache. The rest is for your own values and for garbage.").Min(0.01).Max(1)
+)

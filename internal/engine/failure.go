@@ -1,0 +1,181 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/flint/flint/internal/codec"
+	"github.com/flint/flint/internal/frame"
+	"github.com/flint/flint/internal/ship"
+	"github.com/flint/flint/internal/shuffle"
+	"github.com/flint/flint/internal/task"
+)
+
+var errCommitDenied = errors.New("another attempt has the right to commit this partition")
+
+// PermanentError marks an error that no retry can mend.
+type PermanentError struct{ Err error }
+
+func (e *PermanentError) Error() string { return e.Err.Error() }
+func (e *PermanentError) Unwrap() error { return e.Err }
+
+// Permanentf returns a new permanent error.
+func Permanentf(format string, args ...any) error {
+	return &PermanentError{fmt.Errorf(format, args...)}
+}
+
+// Abort is the value of a panic that takes an error through user code, such as a loop
+// over records, which has no other way to learn that its input has failed.
+type Abort struct{ Err error }
+
+func (a Abort) Error() string { return a.Err.Error() }
+func (a Abort) Unwrap() error { return a.Err }
+
+// fault is the first thing that went wrong in an attempt. It is kept on the task,
+// so user code that wraps or swallows an error cannot disguise it.
+type fault struct {
+	err   error
+	node  int
+	stack string // of a panic
+}
+
+func (s Step) fail(err error) { s.Task.record(&fault{err: err, node: s.node}) }
+
+func (t *Task) record(f *fault) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.fault == nil {
+		t.fault = f
+		t.stop(f.err)
+		t.stopped.Store(true)
+	}
+}
+
+// Interrupt fails the attempt in the middle of user code, and unwinds that code, so that it does
+// not take part of its input for the whole. On a goroutine that the user started, a panic would
+// end the process; there Interrupt returns, and only the task's Context tells of the failure.
+func (s Step) Interrupt(err error) {
+	s.fail(err)
+	if panicIsCaught() {
+		panic(Abort{err})
+	}
+}
+
+// panicIsCaught reports whether this goroutine is a task's own, or a coroutine, which hands a panic to its caller.
+func panicIsCaught() bool {
+	const bottom = 16 // frames at the bottom of the stack that are searched
+	pcs := make([]uintptr, 256)
+	n := runtime.Callers(0, pcs)
+	for ; n == len(pcs); n = runtime.Callers(0, pcs) {
+		pcs = make([]uintptr, 4*n)
+	}
+	frames := runtime.CallersFrames(pcs[max(n-bottom, 0):n])
+	for more := true; more; {
+		var f runtime.Frame
+		f, more = frames.Next()
+		if strings.HasSuffix(f.Function, "/engine.(*Task).run") || strings.HasPrefix(f.Function, "iter.Pull") {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *Task) catchPanic() {
+	switch p := recover().(type) {
+	case nil:
+	case Abort:
+		t.record(&fault{err: p.Err, node: t.active})
+	case *codec.Error:
+		t.record(&fault{err: p, node: t.active})
+	case error:
+		t.record(&fault{err: fmt.Errorf("panic: %w", p), node: t.active, stack: panicStack()})
+	default:
+		t.record(&fault{err: fmt.Errorf("panic: %v", p), node: t.active, stack: panicStack()})
+	}
+}
+
+// panicStack returns the stack from the panic down to where the task began.
+func panicStack() string {
+	stack := string(debug.Stack())
+	if _, below, ok := strings.Cut(stack, "\npanic("); ok {
+		stack = "panic(" + below
+	}
+	if end := strings.Index(stack, "/engine.(*Task).run("); end >= 0 {
+		stack = stack[:strings.LastIndexByte(stack[:end], '\n')+1]
+	}
+	return stack
+}
+
+// conclude gives the outcome of an attempt that has returned. killed is the executor's context for it.
+func (t *Task) conclude(killed context.Context) task.Outcome {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	outcome := task.Outcome{Metrics: t.outcome.Metrics}
+	switch {
+	case killed.Err() != nil:
+		// User code may have seen the kill and returned early, so even a success may be partial.
+		outcome.Ending = task.Killed
+	case t.fault == nil:
+		return t.outcome
+	case errors.Is(t.fault.err, errCommitDenied):
+		outcome.Ending = task.CommitDenied
+	default:
+		if fetch, ok := errors.AsType[*shuffle.FetchError](t.fault.err); ok {
+			outcome.Ending, outcome.Fetch = task.FetchFailed, &fetch.FetchFailure
+		} else {
+			outcome.Ending, outcome.Failure = task.Failed, t.fault.describe(t.stage)
+		}
+	}
+	return outcome
+}
+
+func (f *fault) describe(s *stage) *task.Failure {
+	_, marked := errors.AsType[*PermanentError](f.err)
+	_, unencodable := errors.AsType[*codec.Error](f.err)
+	return &task.Failure{
+		Message:   fmt.Sprint(f.err), // fmt survives an Error method that panics
+		Stack:     f.stack,
+		Site:      s.nodes[f.node].label(),
+		Permanent: marked || unencodable || errors.Is(f.err, frame.ErrRecordTooLarge),
+		Cause:     packCauses(f.err),
+	}
+}
+
+// maxCause bounds what a failure carries besides its text.
+const maxCause = 64 << 10
+
+// packCauses packs the outermost errors within err that can travel, such as sentinels.
+func packCauses(err error) []byte {
+	var causes []error
+	for queue := []error{err}; len(queue) > 0; queue = queue[1:] {
+		if parcel, refusal := ship.Pack(queue[0]); refusal == nil && len(parcel.Bytes()) <= maxCause {
+			causes = append(causes, queue[0])
+			continue
+		}
+		switch wrapper := queue[0].(type) { //nolint:errorlint // this is the walk itself
+		case interface{ Unwrap() error }:
+			queue = append(queue, wrapper.Unwrap())
+		case interface{ Unwrap() []error }:
+			queue = append(queue, wrapper.Unwrap()...)
+		}
+	}
+	parcel, refusal := ship.Pack(causes)
+	if refusal != nil {
+		return nil
+	}
+	return parcel.Bytes()
+}
+
+// Cause returns what could travel of a task's error, or nil.
+func Cause(f *task.Failure) error {
+	parcel, err := ship.Load(f.Cause)
+	if err != nil {
+		return nil //nolint:nilerr // the failure's text says it all
+	}
+	causes, _ := ship.Open[[]error](parcel, nil)
+	return errors.Join(causes...)
+}

@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/ship"
+	"github.com/flint/flint/internal/spill"
+	"github.com/flint/flint/internal/task"
+)
+
+// Task is one running attempt.
+type Task struct {
+	_ ship.DriverOnly
+	task.Attempt
+	spill.Space
+
+	stage     *stage
+	splits    map[[2]int][]byte // by node and partition
+	operators []any             // this attempt's own copies, opened on first use
+	outcome   task.Outcome
+
+	// active is the node whose code runs now. In a pipeline every node is on the stack,
+	// so nothing else tells whose panic it is.
+	active  int
+	stopped atomic.Bool // Context has ended; cheap enough to read for each record
+	stop    context.CancelCauseFunc
+
+	mu    sync.Mutex
+	fault *fault // the first
+}
+
+type taskKey struct{}
+
+// InTask reports whether ctx is, or derives from, a task's Context.
+func InTask(ctx context.Context) bool { return ctx.Value(taskKey{}) != nil }
+
+func (s *stage) Run(ctx context.Context, launch task.Launch) task.Outcome {
+	start := time.Now()
+	t := &Task{Attempt: launch.Attempt, stage: s, operators: make([]any, len(s.nodes))}
+	t.Space = spill.Space{
+		Memory: s.engine.memory.StartTask(), Metrics: &t.outcome.Metrics,
+		Compression: s.engine.spillCompression, Dir: s.engine.spillDir,
+	}
+	t.Context, t.stop = context.WithCancelCause(context.WithValue(ctx, taskKey{}, true))
+	unwatch := context.AfterFunc(ctx, func() { t.stopped.Store(true) })
+	func() {
+		// These run after runtime.Goexit too.
+		defer func() { t.Metrics.PeakMemory = t.Memory.End() }()
+		defer t.stop(nil)
+		defer unwatch()
+		t.run(launch.Input)
+	}()
+	t.Metrics.RunTime = time.Since(start)
+	return t.conclude(ctx)
+}
+
+// run is the bottom of every task's stack.
+//
+//go:noinline
+func (t *Task) run(input []byte) {
+	defer t.catchPanic()
+	sink := Step{Task: t, Partition: t.Attempt.Partition}
+	splits, err := decode[[]splitCode](input)
+	if err != nil {
+		sink.fail(err)
+		return
+	}
+	t.splits = make(map[[2]int][]byte, len(splits))
+	for _, s := range splits {
+		t.splits[[2]int{s.Node, s.Partition}] = s.Data
+	}
+	op, err := open[Sink](sink)
+	if err == nil {
+		err = op.Consume(sink)
+	}
+	if err != nil {
+		sink.fail(err)
+	}
+}
+
+// Stopped reports whether the attempt has been killed or has failed. Whatever makes records checks it for each.
+func (t *Task) Stopped() bool { return t.stopped.Load() }
+
+// Err returns why the attempt was stopped, or nil if it was not.
+func (t *Task) Err() error {
+	if !t.Stopped() {
+		return nil
+	}
+	<-t.Context.Done() // a kill sets the flag and ends Context in either order
+	return context.Cause(t.Context)
+}
+
+// Settings returns the application's settings.
+func (t *Task) Settings() *conf.Settings { return t.stage.engine.env.Settings }
+
+// Executor returns the executor that the task runs on.
+func (t *Task) Executor() task.Executor { return t.stage.engine.env.Self }
+
+// SetResult sets what a result task returns to the driver.
+func (t *Task) SetResult(value []byte) { t.outcome.Value = value }
+
+// AskToCommit returns nil if this attempt, and no other, may commit its partition.
+func (t *Task) AskToCommit() error {
+	granted, err := t.stage.engine.env.Driver.CanCommit(t.Context, t.ID)
+	if err == nil && !granted {
+		return errCommitDenied
+	}
+	return err
+}

@@ -1,0 +1,113 @@
+package keyed
+
+import (
+	"math/bits"
+
+	"github.com/flint/flint/internal/codec"
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/lineage"
+	"github.com/flint/flint/internal/ship"
+	"github.com/flint/flint/internal/shuffle"
+)
+
+// Placer applies a partitioner to keys of type K.
+type Placer[K any] struct {
+	partitions int
+	bounds     *Bounds
+	custom     func(K) int
+	keys       *Keys[K]
+}
+
+// NewPlacer fails if p is a custom partitioner for another type of key.
+func NewPlacer[K any](p *lineage.Partitioner) (placer *Placer[K], err error) {
+	placer = &Placer[K]{partitions: p.Partitions}
+	switch p.Kind {
+	case lineage.Hash:
+	case lineage.Range:
+		placer.bounds, err = DecodeBounds(p.Code)
+	case lineage.Custom:
+		if placer.custom, err = openCustom[K](p.Code); err == nil {
+			placer.keys, err = NewKeys[K]()
+		}
+	}
+	return placer, err
+}
+
+// Custom is the packed form of a user's partitioner.
+type Custom[K any] struct{ Partition func(K) int }
+
+func openCustom[K any](code []byte) (func(K) int, error) {
+	parcel, err := ship.Load(code)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := ship.Open[any](parcel, nil)
+	if err != nil {
+		return nil, err
+	}
+	custom, ok := opened.(Custom[K])
+	if !ok {
+		return nil, engine.Permanentf("the partitioner must be a %T", custom.Partition)
+	}
+	return custom.Partition, nil
+}
+
+// Place returns the partition of a record, whose key has the given codec.Hash.
+func (p *Placer[K]) Place(key, value []byte, hash uint64) (int, error) {
+	switch {
+	case p.bounds != nil:
+		return p.bounds.Partition(key), nil
+	case p.custom != nil:
+		return p.placeCustom(key, value)
+	}
+	partition, _ := bits.Mul64(hash, uint64(p.partitions))
+	return int(partition), nil
+}
+
+func (p *Placer[K]) placeCustom(key, value []byte) (int, error) {
+	detail, _ := p.keys.CutDetail(value)
+	k, err := p.keys.Decode(key, detail)
+	if err != nil {
+		return 0, err
+	}
+	partition := p.custom(k)
+	if partition < 0 || partition >= p.partitions {
+		return 0, engine.Permanentf("the partitioner returned %d for the key %.100v; it must return 0 to %d", partition, any(k), p.partitions-1)
+	}
+	return partition, nil
+}
+
+// Output writes a map task's records to the reducers that its shuffle's partitioner picks.
+type Output[K any] struct {
+	writer   *shuffle.Writer
+	placer   *Placer[K]
+	Checksum Checksum
+}
+
+// NewOutput returns the output of the map task that s ends.
+func NewOutput[K any](s engine.Step, w *shuffle.Writer) (*Output[K], error) {
+	_, partitioner := s.Output()
+	placer, err := NewPlacer[K](partitioner)
+	return &Output[K]{writer: w, placer: placer}, err
+}
+
+// Write adds a record.
+func (o *Output[K]) Write(key, value []byte) error {
+	hash := codec.Hash(key)
+	reducer, err := o.placer.Place(key, value, hash)
+	if err != nil {
+		return err
+	}
+	o.Checksum.Add(hash, reducer)
+	return o.writer.Write(reducer, key, value)
+}
+
+// Checksum sums up which keys went to which reducer, and how often, in any order.
+type Checksum uint64
+
+// Add counts one record by its key's hash.
+func (c *Checksum) Add(hash uint64, reducer int) {
+	// A plain sum would not notice two keys that swap their reducers.
+	hi, lo := bits.Mul64(hash, (uint64(reducer)+1)*0x9e3779b97f4a7c15)
+	*c += Checksum(hi ^ lo)
+}

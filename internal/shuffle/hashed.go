@@ -1,0 +1,148 @@
+package shuffle
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/flint/flint/internal/frame"
+	"github.com/flint/flint/internal/task"
+)
+
+// hashStore is the hash manager's layout: a map attempt writes to a group of files, one for each reducer.
+// With consolidation it borrows a group that an earlier attempt has finished with.
+//
+// An attempt has its group to itself, writes only past what is committed there, and its extents are
+// recorded only if it succeeds. So a failed or speculative attempt cannot spoil what others wrote.
+type hashStore struct {
+	folders     *folders
+	consolidate bool
+
+	mu       sync.Mutex
+	shuffles map[int]*hashedShuffle
+}
+
+type hashedShuffle struct {
+	idle    []*fileGroup
+	outputs map[task.ID]*hashedOutput
+}
+
+type fileGroup struct {
+	id   task.ID // of the attempt that made it
+	ends []int64 // of what is committed in each file
+}
+
+func newHashStore(folders *folders, consolidate bool) *hashStore {
+	return &hashStore{folders: folders, consolidate: consolidate, shuffles: map[int]*hashedShuffle{}}
+}
+
+func (g *fileGroup) name(reducer int) string {
+	return fmt.Sprintf("group_%d_%d%s", g.id, reducer, dataEnding)
+}
+
+func (s *hashStore) create(h Handle, attempt task.ID) (output, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	shuffle := s.shuffles[h.Shuffle]
+	if shuffle == nil {
+		shuffle = &hashedShuffle{outputs: map[task.ID]*hashedOutput{}}
+		s.shuffles[h.Shuffle] = shuffle
+	}
+	o := &hashedOutput{store: s, shuffle: shuffle, shuffleID: h.Shuffle, attempt: attempt}
+	if last := len(shuffle.idle) - 1; last >= 0 {
+		o.group, shuffle.idle = shuffle.idle[last], shuffle.idle[:last]
+	} else {
+		o.group = &fileGroup{id: attempt, ends: make([]int64, h.Reducers)}
+	}
+	o.ends = append(o.ends, o.group.ends...)
+	return o, nil
+}
+
+func (s *hashStore) forget(shuffle int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.shuffles, shuffle)
+}
+
+func (s *hashStore) Open(id BlockID) (*os.File, frame.Extents, error) {
+	var o *hashedOutput
+	s.mu.Lock()
+	if shuffle := s.shuffles[id.Shuffle]; shuffle != nil {
+		o = shuffle.outputs[id.Attempt]
+	}
+	s.mu.Unlock()
+	if o == nil || id.Reducer < 0 || id.Reducer >= len(o.blocks) {
+		return nil, nil, fmt.Errorf("output of attempt %d: %w", id.Attempt, fs.ErrNotExist)
+	}
+	path, err := s.folders.find(id.Shuffle, int64(id.Reducer), o.group.name(id.Reducer))
+	if err != nil {
+		return nil, nil, err
+	}
+	file, err := os.Open(path)
+	return file, o.blocks[id.Reducer], err
+}
+
+type hashedOutput struct {
+	store     *hashStore
+	shuffle   *hashedShuffle
+	shuffleID int
+	attempt   task.ID
+	group     *fileGroup
+	ends      []int64         // of each file, with this attempt's frames
+	blocks    []frame.Extents // once committed
+}
+
+func (o *hashedOutput) path(reducer int) (string, error) {
+	return o.store.folders.create(o.shuffleID, int64(reducer), o.group.name(reducer))
+}
+
+// append opens the file for each frame, because slots × reducers descriptors are more than a process may have.
+func (o *hashedOutput) append(reducer int, block *frame.Extents, b []byte) error {
+	path, err := o.path(reducer)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return frame.ExplainWrite(err)
+	}
+	extent := frame.Extent{Offset: o.ends[reducer], Length: int64(len(b))}
+	block.Add(extent)
+	o.ends[reducer] += extent.Length
+	_, err = file.WriteAt(b, extent.Offset)
+	return frame.ExplainWrite(errors.Join(err, file.Close()))
+}
+
+func (o *hashedOutput) commit(blocks []frame.Extents) error {
+	o.store.mu.Lock()
+	defer o.store.mu.Unlock()
+	o.group.ends, o.ends, o.blocks = o.ends, nil, blocks
+	o.shuffle.outputs[o.attempt] = o
+	o.returnGroup()
+	return nil
+}
+
+// abort is best effort: bytes that stay are never read, and the group's next user writes over them.
+func (o *hashedOutput) abort() {
+	for reducer, committed := range o.group.ends {
+		if o.ends[reducer] == committed {
+			continue
+		}
+		if path, err := o.path(reducer); err == nil && committed == 0 {
+			_ = os.Remove(path)
+		} else if err == nil {
+			_ = os.Truncate(path, committed)
+		}
+	}
+	o.store.mu.Lock()
+	defer o.store.mu.Unlock()
+	o.returnGroup()
+}
+
+func (o *hashedOutput) returnGroup() {
+	if o.store.consolidate {
+		o.shuffle.idle = append(o.shuffle.idle, o.group)
+	}
+}

@@ -1,0 +1,116 @@
+package shuffle
+
+import (
+	"context"
+
+	"github.com/flint/flint/internal/frame"
+	"github.com/flint/flint/internal/memory"
+	"github.com/flint/flint/internal/spill"
+	"github.com/flint/flint/internal/task"
+)
+
+// minBuffer is the least buffer for a reducer, however many there are.
+const minBuffer = 2 << 10
+
+// Writer writes one map attempt's output. A reducer gets its records in the order of their writing.
+// It must be closed.
+type Writer struct {
+	self    task.Executor
+	attempt task.ID
+	space   *spill.Space
+	account *memory.Account
+	packer  *frame.Packer
+	out     output // nil once committed
+	blocks  []frame.Extents
+
+	// Records wait in one of these two.
+	buffers []*frame.Writer
+	sorter  *pointerSorter
+}
+
+func (m *manager) Writer(h Handle, attempt task.ID, space *spill.Space) (*Writer, error) {
+	out, err := m.store.create(h, attempt)
+	if err != nil {
+		return nil, err
+	}
+	space.Metrics.ShuffleWriter = string(h.Writer)
+	w := &Writer{
+		self: m.env.Self, attempt: attempt, space: space, account: space.Memory.NewAccount(),
+		packer: frame.NewPacker(m.compression), out: out, blocks: make([]frame.Extents, h.Reducers),
+	}
+	if h.Writer == Hash || h.Reducers <= m.bypassThreshold {
+		w.makeBuffers()
+	} else {
+		w.sorter = newPointerSorter(w)
+	}
+	return w, nil
+}
+
+// makeBuffers gives each reducer as large a buffer as the budget allows.
+func (w *Writer) makeBuffers() {
+	size := frame.Size
+	for !w.account.Grow(int64(size * len(w.blocks))) {
+		if size /= 2; size == minBuffer {
+			w.account.Force(int64(size * len(w.blocks)))
+			break
+		}
+	}
+	w.buffers = make([]*frame.Writer, len(w.blocks))
+	for reducer := range w.buffers {
+		w.buffers[reducer] = frame.NewWriter(size, w.packer, func(b []byte) error { return w.emit(reducer, b) })
+	}
+}
+
+func (w *Writer) emit(reducer int, b []byte) error {
+	if err := context.Cause(w.space.Context); err != nil {
+		return err
+	}
+	w.space.Metrics.ShuffleWriteBytes += int64(len(b))
+	return w.out.append(reducer, &w.blocks[reducer], b)
+}
+
+// Write adds a record to a reducer's block.
+func (w *Writer) Write(reducer int, key, value []byte) error {
+	w.space.Metrics.ShuffleWriteRecords++
+	if w.sorter != nil {
+		return w.sorter.add(reducer, key, value)
+	}
+	return w.buffers[reducer].Write(key, value)
+}
+
+// Commit completes the output, and returns its status with the given checksum.
+func (w *Writer) Commit(checksum uint64) (*task.MapStatus, error) {
+	if w.sorter != nil {
+		if err := w.sorter.flush(); err != nil {
+			return nil, err
+		}
+	}
+	for _, buffer := range w.buffers {
+		if err := buffer.Flush(); err != nil {
+			return nil, err
+		}
+	}
+	if err := w.out.commit(w.blocks); err != nil {
+		return nil, err
+	}
+	w.out = nil
+	sizes := make([]int64, len(w.blocks))
+	for reducer, block := range w.blocks {
+		sizes[reducer] = block.Length()
+	}
+	return &task.MapStatus{
+		Executor: w.self.ID, Host: w.self.Host, Address: w.self.Address,
+		Attempt: w.attempt, Sizes: task.CompressSizes(sizes), Checksum: checksum,
+	}, nil
+}
+
+// Close gives back the writer's memory, and removes the output unless it was committed.
+func (w *Writer) Close() {
+	if w.out != nil {
+		w.out.abort()
+	}
+	if w.sorter != nil {
+		w.sorter.release()
+	}
+	w.account.Release()
+}
