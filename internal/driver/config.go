@@ -1,0 +1,109 @@
+package driver
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/control"
+	"github.com/flint/flint/internal/dag"
+	"github.com/flint/flint/internal/sched"
+)
+
+// localKillTimeout is short because writing a task off costs nothing, unlike replacing an executor.
+const localKillTimeout = time.Second
+
+// schedulerConfig maps settings to the schedulers' configuration, and reads the pool file.
+func schedulerConfig(s *conf.Settings) (config control.Config, warnings []string, err error) {
+	if err := checkCombinations(s); err != nil {
+		return config, nil, err
+	}
+	config = control.Config{Stages: stageConfig(s), Tasks: taskConfig(s)}
+	switch file := conf.AllocationFile.Get(s); {
+	case file == "":
+	case config.Tasks.Mode == sched.Fair:
+		config.Tasks.Pools, warnings, err = readPools(file)
+	default:
+		warnings = []string{fmt.Sprintf("%s has no effect unless %s is FAIR", conf.AllocationFile.Name(), conf.SchedulerMode.Name())}
+	}
+	return config, warnings, err
+}
+
+// checkCombinations refuses settings that are valid one by one, but under which no job would finish.
+func checkCombinations(s *conf.Settings) error {
+	master := s.Master()
+	if cpus := conf.TaskCPUs.Get(s); cpus > master.Cores {
+		return fmt.Errorf("%s is %d, but the master %s gives an executor only %d: no task could run",
+			conf.TaskCPUs.Name(), cpus, conf.MasterURL.Get(s), master.Cores)
+	}
+	if interval, timeout := s.Heartbeats(); master.Kind != conf.Local && interval >= timeout {
+		return fmt.Errorf("%s (%v) must be less than %s (%v), or every executor would count as lost",
+			conf.HeartbeatInterval.Name(), interval, conf.NetworkTimeout.Name(), timeout)
+	}
+	return nil
+}
+
+func stageConfig(s *conf.Settings) dag.Config {
+	return dag.Config{
+		MaxConsecutiveAttempts: conf.StageMaxConsecutiveAttempts.Get(s),
+		MaxAttempts:            conf.StageMaxAttempts.Get(s),
+		RetryOnTaskFailure:     conf.StageRetryOnTaskFailure.Get(s),
+		ResubmitDelay:          conf.StageResubmitDelay.Get(s),
+		MaxResultSize:          conf.MaxResultSize.Get(s),
+		ReduceLocality:         conf.ReduceLocality.Get(s),
+		UnregisterHost:         conf.UnregisterOutputOnHost.Get(s),
+	}
+}
+
+func taskConfig(s *conf.Settings) sched.Config {
+	master := s.Master()
+	config := sched.Config{
+		TaskCPUs:    conf.TaskCPUs.Get(s),
+		MaxFailures: cmp.Or(master.MaxFailures, conf.TaskMaxFailures.Get(s)),
+		Locality: sched.Locality{
+			ProcessWait: conf.LocalityWaitProcess.Get(s),
+			NodeWait:    conf.LocalityWaitNode.Get(s),
+			RackWait:    conf.LocalityWaitRack.Get(s),
+			LegacyReset: conf.LocalityLegacyReset.Get(s),
+			Racks:       s.Racks(),
+		},
+		Speculation: sched.Speculation{
+			Enabled:           conf.Speculation.Get(s),
+			Interval:          conf.SpeculationInterval.Get(s),
+			Quantile:          conf.SpeculationQuantile.Get(s),
+			Multiplier:        conf.SpeculationMultiplier.Get(s),
+			MinRuntime:        conf.SpeculationMinRuntime.Get(s),
+			DurationThreshold: conf.SpeculationDurationThreshold.Get(s),
+		},
+		Exclusion:     exclusionConfig(s),
+		Local:         master.Kind == conf.Local,
+		KillTimeout:   max(0, conf.TaskKillTimeout.Get(s)),
+		CommitTimeout: conf.CommitTimeout.Get(s),
+	}
+	if conf.SchedulerMode.Get(s) == "FAIR" {
+		config.Mode = sched.Fair
+	}
+	if !config.Local {
+		_, config.HeartbeatTimeout = s.Heartbeats()
+	} else if !conf.TaskKillTimeout.IsSet(s) {
+		config.KillTimeout = localKillTimeout
+	}
+	return config
+}
+
+func exclusionConfig(s *conf.Settings) sched.Exclusion {
+	return sched.Exclusion{
+		TaskAndStage:            conf.ExcludeForTaskAndStage.Get(s),
+		Application:             conf.ExcludeForApplication.Get(s),
+		TaskAttemptsPerExecutor: conf.ExcludeTaskAttemptsPerExecutor.Get(s),
+		TaskAttemptsPerNode:     conf.ExcludeTaskAttemptsPerNode.Get(s),
+		StageTasksPerExecutor:   conf.ExcludeStageTasksPerExecutor.Get(s),
+		StageExecutorsPerNode:   conf.ExcludeStageExecutorsPerNode.Get(s),
+		AppTasksPerExecutor:     conf.ExcludeAppTasksPerExecutor.Get(s),
+		AppExecutorsPerNode:     conf.ExcludeAppExecutorsPerNode.Get(s),
+		Timeout:                 conf.ExcludeTimeout.Get(s),
+		OnFetchFailure:          conf.ExcludeOnFetchFailure.Get(s),
+		KillExecutors:           conf.ExcludeKillsExecutors.Get(s),
+	}
+}

@@ -1,0 +1,155 @@
+// Package driver runs an application: the one event loop around the schedulers, the backend that
+// carries out their decisions, and the ways in which it all ends.
+//
+// The loop alone touches the schedulers. It never blocks and runs no code of the user's: results
+// are handled by the goroutine that asked for them, accumulators are merged by a goroutine of
+// their own, stages are encoded by the backend, and listeners read from queues.
+package driver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/flint/flint/internal/backend"
+	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/eventbus"
+	"github.com/flint/flint/internal/executor"
+	"github.com/flint/flint/internal/lineage"
+	"github.com/flint/flint/internal/scratch"
+	"github.com/flint/flint/internal/task"
+	"github.com/flint/flint/internal/ui"
+)
+
+// The causes that a job's error wraps when the driver ends it.
+var (
+	ErrClosed      = errors.New("the context is closed")
+	ErrInterrupted = errors.New("the application was interrupted by a signal")
+)
+
+// patience is how long the driver waits for a listener or a merge function to catch up before it goes on.
+const patience = 2 * time.Second
+
+// Options is what a driver is made from. No function in it is called on the loop.
+type Options struct {
+	Settings  *conf.Settings
+	NewEngine executor.NewEngine
+	// EncodeStage is called once for each stage that launches a task. Stages may be encoded at the same time.
+	EncodeStage func(rdd *lineage.RDD, shuffle *lineage.Shuffle, action []byte) StageCode
+	// MergeAccumulators gets tasks' updates one at a time, in order, before their job's RunJob returns.
+	MergeAccumulators func(updates []byte)
+	// Broadcast returns a broadcast variable's packed value. Many goroutines call it.
+	Broadcast func(id int64) ([]byte, bool)
+	// Listeners read the event stream. Unless they stall, they have read all of it when Close returns.
+	Listeners []eventbus.Listener
+	// Stdout and Stderr get the log and what executor processes print. Nil means the process's own.
+	Stdout, Stderr io.Writer
+}
+
+// StageCode is a stage as executors get it.
+type StageCode struct {
+	Code []byte
+	// Input gives task.Launch.Input, for each attempt. Many goroutines call it.
+	Input func(partition int) []byte
+}
+
+// Driver is a running application. Its methods may be called from many goroutines.
+type Driver struct {
+	settings *conf.Settings
+	loop     *loop
+	backend  backend.Backend
+	janitor  scratch.Janitor
+	display  display
+	contexts programContexts
+
+	stopOnce sync.Once
+	stopErr  error
+}
+
+// Start starts an application and waits until its executors have joined.
+// ctx bounds that wait, and not the application's life.
+func Start(ctx context.Context, options Options) (*Driver, error) {
+	if err := refuseInExecutor(); err != nil {
+		return nil, err
+	}
+	settings := options.Settings
+	config, warnings, err := schedulerConfig(settings)
+	if err != nil {
+		return nil, err
+	}
+	console := ui.NewConsole(cmp.Or[io.Writer](options.Stdout, os.Stdout), cmp.Or[io.Writer](options.Stderr, os.Stderr))
+	d := &Driver{settings: settings, display: newDisplay(console, settings, options.Listeners)}
+	for _, warning := range append(settings.Warnings(), warnings...) {
+		d.display.log.Warn(warning)
+	}
+	d.loop = newLoop(config, options, d.display)
+	d.backend, err = startBackend(ctx, options.NewEngine, backend.Config{
+		Settings: settings, Driver: reports{d.loop}, Janitor: &d.janitor,
+		Stdout: console.Stdout(), Stderr: console.Stderr(),
+	})
+	if err != nil {
+		d.display.close()
+		return nil, errors.Join(err, d.janitor.Close())
+	}
+	d.loop.start(d.backend)
+	d.contexts.start = ctx
+	if conf.HandleSignals.Get(settings) {
+		signals.watch(d)
+	}
+	return d, nil
+}
+
+// CancelGroup cancels the running jobs of a group. Their errors wrap context.Canceled.
+func (d *Driver) CancelGroup(group string) {
+	d.loop.post(func(now time.Time) { d.loop.control.CancelGroup(now, group, context.Canceled) })
+}
+
+// CancelAll cancels the running jobs. Their errors wrap context.Canceled.
+func (d *Driver) CancelAll() {
+	d.loop.post(func(now time.Time) { d.loop.control.CancelAll(now, context.Canceled) })
+}
+
+// Release forgets what no job will use any more, and has the executors remove it before any later task.
+// It does not block.
+func (d *Driver) Release(release task.Release) {
+	d.loop.post(func(now time.Time) {
+		d.loop.control.Forget(now, release)
+		d.backend.Release(release)
+	})
+}
+
+// DefaultParallelism is spark.default.parallelism if that is set, and else the application's cores.
+func (d *Driver) DefaultParallelism() int {
+	if conf.DefaultParallelism.IsSet(d.settings) {
+		return conf.DefaultParallelism.Get(d.settings)
+	}
+	master := d.settings.Master()
+	if master.Kind == conf.Local {
+		return master.Cores
+	}
+	return max(2, master.Executors*master.Cores)
+}
+
+// Scratch returns the janitor that removes the application's temporary paths, however it ends.
+func (d *Driver) Scratch() *scratch.Janitor { return &d.janitor }
+
+// Close cancels the running jobs, ends the executors and removes the temporary files.
+// It may be called more than once.
+func (d *Driver) Close() error {
+	err := d.stop(ErrClosed)
+	signals.forget(d)
+	return err
+}
+
+func (d *Driver) stop(cause error) error {
+	d.stopOnce.Do(func() {
+		d.loop.stop(cause)
+		d.stopErr = errors.Join(d.backend.Close(), d.janitor.Close())
+		d.display.close()
+	})
+	return d.stopErr
+}

@@ -1,0 +1,138 @@
+// Package scratch makes an application's temporary folders and sees that they go, however it ends.
+package scratch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// guardScript is all that a guard process does. Only this process can write to the guard's
+// standard input, so that ends when this process does. Descriptor 3 ends when every process that
+// inherited the lease has gone too, so nothing writes under the path while it is removed.
+// The path is an argument and never part of the script.
+const guardScript = `read -r line; read -r line <&3; exec rm -rf -- "$1"`
+
+var errClosed = errors.New("the application has ended")
+
+// Janitor removes paths when it is closed, or else when the process ends, even by SIGKILL.
+// For that it keeps a sleeping shell for each tracked path. The zero value is ready for use.
+type Janitor struct {
+	mu                    sync.Mutex
+	guards                map[*guard]struct{}
+	leaseWatch, leaseHeld *os.File // the two ends of a pipe
+	closed                bool
+}
+
+type guard struct {
+	path  string
+	shell *exec.Cmd // nil on a system that has none
+}
+
+// Track has path removed, with all that is in it, unless untrack is called first.
+// The path need not exist yet. untrack may be called more than once, and after Close.
+func (j *Janitor) Track(path string) (untrack func(), err error) {
+	g := new(guard)
+	if g.path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if err := j.prepare(); err != nil {
+		return nil, err
+	}
+	if err := g.start(j.leaseWatch); err != nil {
+		return nil, fmt.Errorf("start the process that cleans up %s after a crash: %w", path, err)
+	}
+	j.guards[g] = struct{}{}
+	return func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		if _, ok := j.guards[g]; ok {
+			delete(j.guards, g)
+			g.dismiss()
+		}
+	}, nil
+}
+
+// Lease returns a file for child processes to inherit. After a crash of this process, paths are
+// removed only when those have ended too. The janitor keeps owning the file.
+func (j *Janitor) Lease() (*os.File, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	err := j.prepare()
+	return j.leaseHeld, err
+}
+
+func (j *Janitor) prepare() (err error) {
+	if j.closed {
+		return errClosed
+	}
+	if j.leaseHeld == nil {
+		j.guards = map[*guard]struct{}{}
+		j.leaseWatch, j.leaseHeld, err = os.Pipe()
+	}
+	return err
+}
+
+// Close removes the tracked paths and refuses new ones.
+func (j *Janitor) Close() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	var errs []error
+	for g := range j.guards {
+		errs = append(errs, removeAll(g.path))
+		g.dismiss()
+	}
+	if j.leaseHeld != nil {
+		errs = append(errs, j.leaseWatch.Close(), j.leaseHeld.Close())
+	}
+	j.guards, j.leaseHeld, j.closed = nil, nil, true
+	return errors.Join(errs...)
+}
+
+func (g *guard) start(lease *os.File) error {
+	shell := exec.Command("/bin/sh", "-c", guardScript, "flint-janitor", g.path)
+	shell.Dir = "/"
+	shell.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	shell.ExtraFiles = []*os.File{lease}
+	// Whoever reads this program's standard error to its end thereby waits for the clean-up.
+	shell.Stderr = os.Stderr
+	// In a session of its own, the signals that end this process's group do not reach it.
+	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if _, err := shell.StdinPipe(); err != nil {
+		return err
+	}
+	switch err := shell.Start(); {
+	case errors.Is(err, fs.ErrNotExist): // a bare container, whose files end with it
+	case err != nil:
+		return err
+	default:
+		g.shell = shell
+	}
+	return nil
+}
+
+func (g *guard) dismiss() {
+	if g.shell != nil {
+		_ = g.shell.Process.Kill() // fails only if it has ended already
+		_ = g.shell.Wait()         // reports that kill
+	}
+}
+
+// removeAll tries again while a task that ignored its kill is still adding files.
+func removeAll(path string) error {
+	for tries := 1; ; tries++ {
+		err := os.RemoveAll(path)
+		if tries == 20 || !errors.Is(err, syscall.ENOTEMPTY) {
+			return err
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
