@@ -1,6 +1,7 @@
 package image
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -10,6 +11,16 @@ import (
 
 	"github.com/zeebo/xxh3"
 )
+
+// Fingerprint is a cheap and weak relative of Hash, made from the sizes of the sections.
+func Fingerprint() uint64 {
+	var sizes []byte
+	for _, s := range sections {
+		start, end := s.bounds()
+		sizes = binary.AppendUvarint(sizes, uint64(end-start))
+	}
+	return xxh3.Hash(sizes)
+}
 
 // Hash returns a digest of the executable's file, computed once.
 func Hash() (string, error) { return hashOnce() }

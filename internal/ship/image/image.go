@@ -104,5 +104,5 @@ func Offset(addr uintptr) uint64 { return uint64(addr - uintptr(unsafe.Pointer(&
 // Address is the inverse of Offset. The caller checks that the result lies where it should.
 func Address(offset uint64) uintptr { return uintptr(unsafe.Pointer(&text)) + uintptr(offset) }
 
-// Pointer returns addr, which lies inside the executable and so never moves, as a pointer.
+// Pointer returns addr as a pointer. The executable, or one of its variables, keeps it alive.
 func Pointer(addr uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&addr)) }

@@ -37,12 +37,7 @@ var literalPrefix = map[reflect.Kind][]string{
 }
 
 // TypeAddress returns the address of t's descriptor.
-func TypeAddress(t reflect.Type) uintptr { return uintptr(TypePointer(t)) }
-
-// TypePointer returns t's descriptor, which is the first word of an empty interface holding a t.
-func TypePointer(t reflect.Type) unsafe.Pointer {
-	return (*[2]unsafe.Pointer)(unsafe.Pointer(&t))[1]
-}
+func TypeAddress(t reflect.Type) uintptr { return reflect.ValueOf(t).Pointer() }
 
 // TypeID returns a number that names t in every process of this executable. A type made at run
 // time by package reflect has none.

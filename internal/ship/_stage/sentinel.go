@@ -1,0 +1,137 @@
+package ship
+
+import (
+	"encoding/binary"
+	"fmt"
+	"reflect"
+	"time"
+	"unsafe"
+
+	"github.com/flint/flint/internal/ship/image"
+)
+
+// Errors and time zones are compared by address, so a copy of io.EOF would not be io.EOF. Such a
+// sentinel travels as the places where package-level variables hold it, and the receiver looks
+// there for its own. A description goes along, to catch a variable that differs between the two.
+
+// A placeForm says how a package-level variable holds a sentinel.
+type placeForm uint8
+
+const (
+	placeItself    placeForm = iota // the linker laid it out there
+	placePointer                    // in a variable of its pointer type
+	placeInterface                  // in the second word of an interface
+)
+
+// A variableIndex lists the pointers in package-level variables, read when first needed.
+type variableIndex struct{ words []image.Word }
+
+// places encodes where the elem at addr is found.
+func (v *variableIndex) places(addr uintptr, elem reflect.Type) (encoded []byte, count int) {
+	add := func(form placeForm, at uintptr) {
+		encoded = binary.AppendUvarint(append(encoded, byte(form)), image.Offset(at))
+		count++
+	}
+	if image.IsVariable(addr, elem.Size()) {
+		add(placeItself, addr)
+		return encoded, count
+	}
+	if v.words == nil {
+		v.words = image.VariablePointers()
+	}
+	for _, word := range v.words {
+		switch {
+		case word.Value != addr:
+		case isInterfaceHolding(word.Address, elem):
+			add(placeInterface, word.Address)
+		default:
+			add(placePointer, word.Address)
+		}
+	}
+	return encoded, count
+}
+
+// isInterfaceHolding reports whether the word before the one at addr says that it is a *elem.
+func isInterfaceHolding(addr uintptr, elem reflect.Type) bool {
+	first, want := image.ReadVariable(addr-wordSize), image.TypeAddress(reflect.PointerTo(elem))
+	return first == want ||
+		first%wordSize == 0 && image.IsReadOnly(first, unsafe.Sizeof(itab{})) && (*itab)(image.Pointer(first)).concrete == want
+}
+
+// sentinel returns the node for what s points to, or nil if no package-level variable holds it.
+func (w *walker) sentinel(s slot) *node {
+	addr, elem := loadPointer(s.addr), s.typ.Elem()
+	id := identity{uintptr(addr), planOf(s.typ)}
+	n, ok := w.sentinels[id]
+	if ok {
+		return n
+	}
+	if places, count := w.variables.places(id.addr, elem); count > 0 {
+		data := append(places, describe(elem, addr)...)
+		n = w.add(&node{kind: sentinelObject, alone: true, plan: planOf(elem), count: count, data: data})
+	}
+	w.sentinels[id] = n
+	return n
+}
+
+func (w *walker) visitError(s slot) *Refusal {
+	if w.linkIfFixed(s, 0) {
+		return nil
+	}
+	n := w.sentinel(s)
+	if n == nil {
+		return refuse(s, causeError)
+	}
+	s.link(0, n, 0)
+	return nil
+}
+
+// visitZone keeps time.Local and time.UTC as they are. Any other zone is copied, and the copy is
+// used if the receiver has no such zone in a package-level variable.
+func (w *walker) visitZone(s slot) *Refusal {
+	addr := loadPointer(s.addr)
+	if addr == nil {
+		return nil
+	}
+	if image.IsVariable(uintptr(addr), 0) {
+		w.linkToImage(s, 0, uintptr(addr))
+		return nil
+	}
+	target := w.reach(s, frozenMemory, roleTarget, planOf(s.typ.Elem()), addr)
+	if n := w.sentinel(s); n != nil {
+		n.edges = append(n.edges[:0], edge{to: target})
+		target = n
+	}
+	s.link(0, target, 0)
+	return nil
+}
+
+func describe(elem reflect.Type, addr unsafe.Pointer) string {
+	if elem.Kind() == reflect.Struct && resembles[time.Location](elem) {
+		zone := (*time.Location)(addr)
+		return zone.String() + time.Unix(0, 0).In(zone).Format(time.RFC3339)
+	}
+	return fmt.Sprint(reflect.NewAt(elem, addr).Interface())
+}
+
+// findSentinel returns this process's own copy of the sentinel o, or nil, and its description.
+func findSentinel(o *object) (unsafe.Pointer, string) {
+	r := reader{rest: o.data}
+	var candidates []unsafe.Pointer
+	for i := 0; i < o.count && !r.failed; i++ {
+		form := placeForm(r.number(int(placeInterface)))
+		switch at := image.Address(r.uvarint()); {
+		case form == placeItself && image.IsVariable(at, o.typ.Size()):
+			candidates = append(candidates, image.Pointer(at))
+		case form == placePointer, form == placeInterface && isInterfaceHolding(at, o.typ):
+			candidates = append(candidates, image.Pointer(image.ReadVariable(at)))
+		}
+	}
+	description := string(r.rest)
+	for _, addr := range candidates {
+		if addr != nil && describe(o.typ, addr) == description {
+			return addr, description
+		}
+	}
+	return nil, description
+}
