@@ -1,0 +1,104 @@
+package flint
+
+import (
+	"errors"
+
+	"github.com/flint/flint/internal/codec"
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/keyed"
+	"github.com/flint/flint/internal/ship"
+	"github.com/flint/flint/internal/shuffle"
+)
+
+// keyedParent is a parent of an operator by key, with the writer that shuffles it.
+type keyedParent struct {
+	node    *node
+	writer  engine.Sink // nil if the operator is its own
+	mistake error
+}
+
+// plainPairs is a parent whose pairs are shuffled as they are.
+func plainPairs[K, V any](r RDD[Pair[K, V]]) keyedParent {
+	return keyedParent{node: r.node, writer: pairWriter[K, V]{}, mistake: checkRecord[V]()}
+}
+
+// byKey declares an operator that needs its parents' equal keys in one partition.
+func byKey[K, T any](name string, op engine.Operator[T], opts []Option, parents ...keyedParent) RDD[T] {
+	o, mistake := readOptions(opts, byKeyOptions)
+	d := declaration[T]{name: name, op: op, mistake: errors.Join(mistake, checkKey[K]())}
+	for _, parent := range parents {
+		d.parents, d.mistake = append(d.parents, parent.node), errors.Join(d.mistake, parent.mistake)
+	}
+	d.plan = func(p *planner) error {
+		partitioner := p.partitioner(o)
+		if _, err := keyed.NewPlacer[K](partitioner); err != nil {
+			return err
+		}
+		writers := make([]*ship.Parcel, len(parents))
+		for i, parent := range parents {
+			var err error
+			if writers[i] = p.operator; parent.writer != nil {
+				writers[i], err = ship.Pack[any](parent.writer)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		p.partitionBy(partitioner, writers...)
+		return nil
+	}
+	return declare(d)
+}
+
+// checkKey returns why K cannot be a key, or nil if it can.
+func checkKey[K any]() error {
+	_, err := codec.KeyFor[K]()
+	return err
+}
+
+// pairWriter is the map side of a shuffle that does not combine.
+type pairWriter[K, V any] struct{}
+
+func (pairWriter[K, V]) Consume(s engine.Step) error {
+	return s.WriteShuffle(false, func(w *shuffle.Writer) (uint64, error) {
+		out, err := keyed.NewOutput[K](s, w)
+		if err != nil {
+			return 0, err
+		}
+		err = feedPairs[K, V](s, 0)(out.Write)
+		return uint64(out.Checksum), err
+	})
+}
+
+// feedPairs gives a dependency's pairs as records, whether they come from a shuffle or from the step before.
+func feedPairs[K, V any](s engine.Step, dep int) keyed.Feed {
+	return func(add func(key, value []byte) error) error {
+		if s.IsShuffled(dep) {
+			return s.ReadShuffle(dep, add)
+		}
+		pairs, err := keyed.NewPairs[K, V]()
+		if err != nil {
+			return err
+		}
+		return engine.Each(s.Parent(dep), func(p Pair[K, V]) error {
+			s.Enter()
+			return add(pairs.EncodePair(p.Key, p.Value))
+		})
+	}
+}
+
+// yieldPairs decodes the records that walk visits, and passes them on.
+func yieldPairs[K, V any](s engine.Step, walk keyed.Feed, yield func(Pair[K, V]) bool) error {
+	pairs, err := keyed.NewPairs[K, V]()
+	if err != nil {
+		return err
+	}
+	return ignoreStop(walk(func(key, value []byte) error {
+		s.Enter()
+		k, v, err := pairs.DecodePair(key, value)
+		if err != nil {
+			return err
+		}
+		return stopUnless(!s.Task.Stopped() && yield(Pair[K, V]{k, v}))
+	}))
+}

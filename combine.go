@@ -1,0 +1,122 @@
+package flint
+
+import (
+	"github.com/flint/flint/internal/codec"
+	"github.com/flint/flint/internal/combine"
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/keyed"
+	"github.com/flint/flint/internal/shuffle"
+)
+
+// ReduceByKey returns one pair for each key, with its values merged by f, which must be associative.
+// A key's values reach f in the order of their partitions, and f may change or keep both arguments.
+//
+// It merges before the shuffle and after it, and spills what does not fit; only one merged value
+// must. Keys come in no particular order. It takes [Partitions], and does not shuffle an RDD that
+// is partitioned that way already.
+func ReduceByKey[K, V any](r RDD[Pair[K, V]], f func(a, b V) V, opts ...Option) RDD[Pair[K, V]] {
+	return combineByKey("ReduceByKey", r, combineOp[K, V, V]{add: f, merge: f}, opts)
+}
+
+func combineByKey[K, V, C any](name string, r RDD[Pair[K, V]], op combineOp[K, V, C], opts []Option) RDD[Pair[K, C]] {
+	return byKey[K](name, op, opts, keyedParent{node: r.node, mistake: checkRecord[C]()})
+}
+
+// combineOp is both sides of a combining shuffle. With no create, V is C and a key's first value is its combiner.
+type combineOp[K, V, C any] struct {
+	create func(V) C
+	add    func(C, V) C
+	merge  func(C, C) C
+}
+
+func (op combineOp[K, V, C]) funcs(combiners *codec.Codec[C]) combine.Funcs[V, C] {
+	create, add := op.create, op.add
+	if create == nil {
+		create, _ = any(func(v V) V { return v }).(func(V) C)
+	}
+	funcs := combine.Funcs[V, C]{Create: create, Add: add, Merge: op.merge, Combiners: combiners}
+	// A combiner may keep and change what it is given, which may be cached, reused by its maker,
+	// or part of a read buffer. So it is given a copy, unless V is a type that only it knows how to handle.
+	if values, err := codec.For[V](); err == nil {
+		if funcs.Values = values; !values.Flat() {
+			funcs.Create = func(v V) C { return create(values.Clone(v)) }
+			funcs.Add = func(c C, v V) C { return add(c, values.Clone(v)) }
+		}
+	}
+	return funcs
+}
+
+// Consume is the map side.
+func (op combineOp[K, V, C]) Consume(s engine.Step) error {
+	pairs, err := keyed.NewPairs[K, C]()
+	if err != nil {
+		return err
+	}
+	return s.WriteShuffle(true, func(w *shuffle.Writer) (uint64, error) {
+		out, err := keyed.NewOutput[K](s, w)
+		if err != nil {
+			return 0, err
+		}
+		table := combine.NewTable(&s.Task.Space, op.funcs(pairs.Values), s.Seed(), func(key, detail []byte, c C) error {
+			return out.Write(key, pairs.EncodeValue(detail, c))
+		})
+		defer table.Close()
+		if err := fillTable(s, pairs.Keys, table); err != nil {
+			return 0, err
+		}
+		// How often a key is written depends on the spills, so the checksum is of what went into the table.
+		err = table.Drain()
+		return table.Checksum(), err
+	})
+}
+
+// Compute is the reduce side.
+func (op combineOp[K, V, C]) Compute(s engine.Step, yield func(Pair[K, C]) bool) error {
+	pairs, err := keyed.NewPairs[K, C]()
+	if err != nil {
+		return err
+	}
+	funcs := op.funcs(pairs.Values)
+	emit := func(key, detail []byte, c C) error {
+		k, err := pairs.Decode(key, detail)
+		if err != nil {
+			return err
+		}
+		more := !s.Task.Stopped() && yield(Pair[K, C]{k, c})
+		s.Enter()
+		return stopUnless(more)
+	}
+	if !s.IsShuffled(0) {
+		feed := func(table *combine.Table[V, C]) error { return fillTable(s, pairs.Keys, table) }
+		return ignoreStop(combine.Aggregate(&s.Task.Space, funcs, s.Seed(), feed, emit))
+	}
+	feed := func(table *combine.Table[C, C]) error {
+		return s.ReadShuffle(0, func(key, value []byte) error {
+			detail, encoded := pairs.CutDetail(value)
+			c, _, err := pairs.Values.Decode(encoded)
+			if err != nil {
+				return err
+			}
+			return table.Add(key, detail, c)
+		})
+	}
+	return ignoreStop(combine.Aggregate(&s.Task.Space, funcs.Merging(), s.Seed(), feed, emit))
+}
+
+// fillTable adds the pairs of the step before to a table.
+func fillTable[K, V, C any](s engine.Step, keys *keyed.Keys[K], table *combine.Table[V, C]) error {
+	var addErr error
+	err := engine.Read(s.Parent(0), func(p Pair[K, V]) bool {
+		s.Enter()
+		key := keys.Encode(p.Key)
+		if err := table.Add(key, keys.Detail(), p.Value); err != nil {
+			addErr = err
+			return false
+		}
+		return true
+	})
+	if addErr != nil {
+		return addErr
+	}
+	return err
+}

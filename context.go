@@ -1,0 +1,60 @@
+package flint
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/driver"
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/eventbus"
+	"github.com/flint/flint/internal/lineage"
+	"github.com/flint/flint/internal/ship"
+)
+
+// Context is a running application: Spark's SparkContext. Its methods may be called from many
+// goroutines, but only on the driver.
+type Context struct {
+	_        ship.DriverOnly
+	settings *conf.Settings
+	driver   *driver.Driver
+
+	rdds, shuffles counter
+}
+
+// counter gives out ids from 0.
+type counter struct{ taken atomic.Int64 }
+
+func (c *counter) next() int { return int(c.taken.Add(1) - 1) }
+
+// NewContext starts an application, and returns when its executors are ready. ctx bounds that wait,
+// not the application's life. c may be nil.
+//
+// NewContext calls [Init], so in an executor process it never returns.
+func NewContext(ctx context.Context, c *Conf) (*Context, error) { return newContext(ctx, c) }
+
+func newContext(ctx context.Context, c *Conf, listeners ...eventbus.Listener) (*Context, error) {
+	Init()
+	settings, err := c.settings()
+	if err != nil {
+		return nil, fmt.Errorf("flint: %w", err)
+	}
+	d, err := driver.Start(ctx, driver.Options{Settings: settings, NewEngine: engine.New, EncodeStage: encodeStage, Listeners: listeners})
+	if err != nil {
+		return nil, fmt.Errorf("flint: %w", err)
+	}
+	return &Context{settings: settings, driver: d}, nil
+}
+
+func encodeStage(rdd *lineage.RDD, shuffle *lineage.Shuffle, action []byte) driver.StageCode {
+	code, input := engine.EncodeStage(rdd, shuffle, action)
+	return driver.StageCode{Code: code, Input: input}
+}
+
+// Close cancels the running jobs, ends the executors and removes the application's temporary files.
+// It may be called more than once.
+func (sc *Context) Close() error { return sc.driver.Close() }
+
+// DefaultParallelism returns spark.default.parallelism if that is set, and otherwise the application's cores.
+func (sc *Context) DefaultParallelism() int { return sc.driver.DefaultParallelism() }

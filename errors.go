@@ -1,0 +1,66 @@
+package flint
+
+import (
+	"errors"
+
+	"github.com/flint/flint/internal/dag"
+	"github.com/flint/flint/internal/driver"
+	"github.com/flint/flint/internal/engine"
+)
+
+var (
+	// ErrEmpty is wrapped by the error of an action that needs at least one record, such as Reduce.
+	ErrEmpty = errors.New("the RDD is empty")
+	// ErrClosed is wrapped by the error of an action whose [Context] has been closed.
+	ErrClosed = driver.ErrClosed
+)
+
+// Permanent marks an error that no retry can mend. A task that returns it fails its job at once.
+// Permanent(nil) is nil.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &engine.PermanentError{Err: err}
+}
+
+// TaskError is the error of a job that failed because one of its tasks did.
+//
+// The task's own error may come from another process. [errors.Is] finds the package-level sentinels
+// that it wrapped, such as [io.EOF], and [errors.As] the errors that could travel.
+type TaskError struct {
+	Message string // the text of the task's error or panic
+	Stack   string // of a panic
+	Site    string // the operator that failed and the line that made it, as in "Map at main.go:31"
+
+	Stage, Partition int
+	Attempts         int // that failed
+
+	summary string
+	cause   error
+}
+
+// Error returns what failed and where, and then the stack of a panic.
+func (e *TaskError) Error() string {
+	if e.Stack == "" {
+		return e.summary
+	}
+	return e.summary + "\n\n" + e.Stack
+}
+
+// Unwrap returns what could travel of the task's error, or nil.
+func (e *TaskError) Unwrap() error { return e.cause }
+
+// publicError turns the schedulers' account of a failed task into a TaskError.
+func publicError(err error) error {
+	job, ok := errors.AsType[*dag.JobError](err)
+	if !ok || job.Failure == nil {
+		return err
+	}
+	f := job.Failure
+	return &TaskError{
+		Message: f.Message, Stack: f.Stack, Site: f.Site,
+		Stage: job.Stage, Partition: job.Partition, Attempts: job.Attempts,
+		summary: job.Message, cause: engine.Cause(f),
+	}
+}

@@ -1,0 +1,34 @@
+package flint
+
+import (
+	"context"
+	"iter"
+
+	"github.com/flint/flint/internal/engine"
+)
+
+// ForeachPartition calls f on an executor for each partition, also an empty one. in behaves as in [MapPartitions].
+//
+// f may run more than once for a partition, after a failure or as a speculative copy. Make its
+// effects safe to repeat, for instance by keying them on tc.Partition().
+func (r RDD[T]) ForeachPartition(ctx context.Context, f func(tc *TaskContext, in iter.Seq[T]) error) error {
+	return runForEffect(ctx, "ForeachPartition", r.node, foreachPartitionSink[T]{f})
+}
+
+func runForEffect(ctx context.Context, name string, n *node, sink engine.Sink) error {
+	a, err := beginWith(ctx, name, n, sink)
+	if err != nil {
+		return err
+	}
+	a.escapes = true
+	_, err = a.runAll(sink)
+	return a.blame(err)
+}
+
+type foreachPartitionSink[T any] struct {
+	f func(*TaskContext, iter.Seq[T]) error
+}
+
+func (op foreachPartitionSink[T]) Consume(s engine.Step) error {
+	return op.f(&TaskContext{step: s}, input[T](s, 0))
+}

@@ -1,0 +1,75 @@
+package flint
+
+import (
+	"iter"
+
+	"github.com/flint/flint/internal/codec"
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/keyed"
+)
+
+// Group is the values of one key. A large one lies on disk, so it may be larger than memory.
+// It never changes, and stays valid when it is kept, cached, collected or shuffled again;
+// to be collected or shuffled it must fit in memory, as any record must.
+type Group[V any] struct{ values keyed.Values }
+
+// Len returns the number of values.
+func (g Group[V]) Len() int { return g.values.Len() }
+
+// All returns the values, in the order of the partitions that they came from. It may be ranged
+// over many times, and gives fresh copies each time. An error in reading them fails the attempt.
+func (g Group[V]) All() iter.Seq[V] {
+	return func(yield func(V) bool) {
+		c, err := codec.For[V]()
+		if err == nil {
+			err = keyed.EachValue(g.values, c, yield)
+		}
+		if err != nil {
+			panic(engine.Abort{Err: err})
+		}
+	}
+}
+
+// MarshalBinary lets a group be a record. The form is for this run of the program only.
+func (g Group[V]) MarshalBinary() ([]byte, error) { return g.values.AppendBinary(nil) }
+
+// UnmarshalBinary reads what MarshalBinary gave.
+func (g *Group[V]) UnmarshalBinary(data []byte) error { return g.values.UnmarshalBinary(data) }
+
+// GroupByKey returns one pair for each key, with all its values. Every value is shuffled, so use
+// [ReduceByKey] where the values can be merged. Neither a partition nor a group need fit in memory.
+//
+// Keys come in no particular order. It takes [Partitions], and does not shuffle an RDD that is
+// partitioned that way already.
+func GroupByKey[K, V any](r RDD[Pair[K, V]], opts ...Option) RDD[Pair[K, Group[V]]] {
+	return byKey[K]("GroupByKey", groupOp[K, V]{}, opts, plainPairs(r))
+}
+
+type groupOp[K, V any] struct{}
+
+func (groupOp[K, V]) Compute(s engine.Step, yield func(Pair[K, Group[V]]) bool) error {
+	return groupInputs(s, func(key K, groups []keyed.Values) bool {
+		return yield(Pair[K, Group[V]]{key, Group[V]{groups[0]}})
+	}, feedPairs[K, V](s, 0))
+}
+
+// groupInputs passes each key to yield with its values in each input. groups is valid during the call only.
+func groupInputs[K any](s engine.Step, yield func(key K, groups []keyed.Values) bool, inputs ...keyed.Feed) error {
+	gatherers, groups := make([]*keyed.Gatherer, len(inputs)), make([]keyed.Values, len(inputs))
+	for i := range gatherers {
+		gatherers[i] = keyed.NewGatherer(&s.Task.Space)
+	}
+	return ignoreStop(keyed.CoGroup(&s.Task.Space, keyed.Visitor[K]{
+		Value: func(_ *keyed.Key[K], input int, encoded []byte) error { return gatherers[input].Add(encoded) },
+		End: func(key *keyed.Key[K]) error {
+			k, err := key.Decode()
+			for i := 0; i < len(groups) && err == nil; i++ {
+				groups[i], err = gatherers[i].Take()
+			}
+			if err != nil {
+				return err
+			}
+			return stopUnless(!s.Task.Stopped() && yield(k, groups))
+		},
+	}, inputs...))
+}

@@ -1,0 +1,92 @@
+package flint
+
+import (
+	"iter"
+
+	"github.com/flint/flint/internal/engine"
+)
+
+// Map returns f of each record. Like the other steps in this family it keeps the partitions and
+// their order, and stores nothing: each record goes on to the next step before the next is read.
+func Map[T, U any](r RDD[T], f func(T) U) RDD[U] { return narrow("Map", r, mapOp[T, U]{f}) }
+
+type mapOp[T, U any] struct{ f func(T) U }
+
+func (op mapOp[T, U]) Compute(s engine.Step, yield func(U) bool) error {
+	return engine.Read(s.Parent(0), func(x T) bool {
+		s.Enter()
+		return yield(op.f(x))
+	})
+}
+
+// TryMap is [Map] for a func that can fail. An error fails the attempt, which is retried unless
+// the error is [Permanent].
+//
+// To keep bad rows and go on, return them as values instead: [Map] each record to a struct that
+// holds either the result or the row and its reason, and [RDD.Filter] the two kinds apart.
+func TryMap[T, U any](r RDD[T], f func(T) (U, error)) RDD[U] {
+	return narrow("TryMap", r, tryMapOp[T, U]{f})
+}
+
+type tryMapOp[T, U any] struct{ f func(T) (U, error) }
+
+func (op tryMapOp[T, U]) Compute(s engine.Step, yield func(U) bool) error {
+	return ignoreStop(engine.Each(s.Parent(0), func(x T) error {
+		s.Enter()
+		y, err := op.f(x)
+		if err != nil {
+			return err
+		}
+		return stopUnless(yield(y))
+	}))
+}
+
+// FlatMap returns the elements of f of each record.
+func FlatMap[T, U any](r RDD[T], f func(T) []U) RDD[U] {
+	return narrow("FlatMap", r, flatMapOp[T, U]{f})
+}
+
+type flatMapOp[T, U any] struct{ f func(T) []U }
+
+func (op flatMapOp[T, U]) Compute(s engine.Step, yield func(U) bool) error {
+	return engine.Read(s.Parent(0), func(x T) bool {
+		s.Enter()
+		for _, y := range op.f(x) {
+			if s.Task.Stopped() || !yield(y) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// FlatMapSeq is [FlatMap] for a func that returns a sequence, such as [strings.FieldsSeq].
+// No slice is made, so one record may give more than fits in memory.
+func FlatMapSeq[T, U any](r RDD[T], f func(T) iter.Seq[U]) RDD[U] {
+	return narrow("FlatMapSeq", r, flatMapSeqOp[T, U]{f})
+}
+
+type flatMapSeqOp[T, U any] struct{ f func(T) iter.Seq[U] }
+
+func (op flatMapSeqOp[T, U]) Compute(s engine.Step, yield func(U) bool) error {
+	emit, more := guard(s, yield)
+	return engine.Read(s.Parent(0), func(x T) bool {
+		s.Enter()
+		op.f(x)(emit)
+		return *more
+	})
+}
+
+// Filter returns the records for which keep is true. It keeps the partitioner too.
+func (r RDD[T]) Filter(keep func(T) bool) RDD[T] {
+	return narrowKeepingKeys("Filter", r, filterOp[T]{keep})
+}
+
+type filterOp[T any] struct{ keep func(T) bool }
+
+func (op filterOp[T]) Compute(s engine.Step, yield func(T) bool) error {
+	return engine.Read(s.Parent(0), func(x T) bool {
+		s.Enter()
+		return !op.keep(x) || yield(x)
+	})
+}

@@ -1,0 +1,128 @@
+package flint
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/extsort"
+	"github.com/flint/flint/internal/keyed"
+	"github.com/flint/flint/internal/ship"
+)
+
+// SortByKey returns the pairs in ascending order of key: each partition is sorted, and holds a range
+// of keys that follows the one before. Pairs with equal keys keep their order. No partition need
+// fit in memory. It takes [Partitions] and [Descending].
+//
+// To find even ranges, the first action runs a job that samples the keys, so r is computed twice.
+// There may be fewer partitions than were asked for, if there are few distinct keys.
+func SortByKey[K, V any](r RDD[Pair[K, V]], opts ...Option) RDD[Pair[K, V]] {
+	return sortByKey("SortByKey", r, opts)
+}
+
+func sortByKey[K, V any](name string, r RDD[Pair[K, V]], opts []Option) RDD[Pair[K, V]] {
+	o, mistake := readOptions(opts, countOption|orderOption)
+	return declare(declaration[Pair[K, V]]{
+		name: name, parents: []*node{r.node}, op: sortOp[K, V]{o.descending},
+		mistake: errors.Join(mistake, checkKey[K](), checkRecord[V]()),
+		plan: func(p *planner) error {
+			ranges := p.partitioner(o).Partitions
+			samples, err := sampleKeys(p, ranges, func(sizes sampleSizes) engine.Sink { return keySampler[K, V]{sizes} })
+			if err != nil {
+				return err
+			}
+			keys := sampledKeys(samples)
+			bounds := keyed.ChooseBounds(samples, ranges, func(a, b int) int { return bytes.Compare(keys[a], keys[b]) })
+			partitioner, err := keyed.Bounds{Keys: bounds, Descending: o.descending}.Partitioner()
+			if err != nil {
+				return err
+			}
+			writer, err := ship.Pack[any](pairWriter[K, V]{})
+			if err != nil {
+				return err
+			}
+			p.partitionBy(partitioner, writer)
+			return nil
+		},
+	})
+}
+
+// sortOp sorts each partition.
+type sortOp[K, V any] struct{ descending bool }
+
+func (op sortOp[K, V]) Compute(s engine.Step, yield func(Pair[K, V]) bool) error {
+	sorter := extsort.New(&s.Task.Space, extsort.Order{Descending: op.descending})
+	defer sorter.Close()
+	if err := feedPairs[K, V](s, 0)(sorter.Add); err != nil {
+		return err
+	}
+	return yieldPairs(s, sorter.Sorted, yield)
+}
+
+// sampleSizes says how many keys to sample from a partition.
+type sampleSizes struct {
+	usual  int
+	larger map[int]int
+}
+
+func (sizes sampleSizes) reservoir(s engine.Step) *keyed.Reservoir {
+	return keyed.NewReservoir(max(sizes.usual, sizes.larger[s.Partition]), s.Parent(0).Seed())
+}
+
+// sampleKeys samples each partition of the parent, finely enough to cut it into so many ranges.
+// One range needs no sample.
+func sampleKeys(p *planner, ranges int, sampler func(sampleSizes) engine.Sink) ([]keyed.Sample, error) {
+	partitions := p.parents[0].Partitions
+	if ranges == 1 || partitions == 0 {
+		return nil, nil
+	}
+	total, each := keyed.SampleSizes(ranges, partitions)
+	samples, err := gatherFrom[keyed.Sample](p.parentAction(), sampler(sampleSizes{usual: each}), span(0, partitions))
+	if err != nil {
+		return nil, err
+	}
+	larger := keyed.Undersampled(samples, total)
+	if len(larger) == 0 {
+		return samples, nil
+	}
+	again := slices.Sorted(maps.Keys(larger))
+	finer, err := gatherFrom[keyed.Sample](p.parentAction(), sampler(sampleSizes{larger: larger}), again)
+	for i, sample := range finer {
+		samples[again[i]] = sample
+	}
+	return samples, err
+}
+
+func sampledKeys(samples []keyed.Sample) (keys [][]byte) {
+	for _, sample := range samples {
+		keys = append(keys, sample.Keys...)
+	}
+	return keys
+}
+
+type keySampler[K, V any] struct{ sizes sampleSizes }
+
+func (op keySampler[K, V]) Consume(s engine.Step) error {
+	keys, err := keyed.NewKeys[K]()
+	if err != nil {
+		return err
+	}
+	return returnSample[K, V](s, op.sizes, keys.Encode)
+}
+
+func returnSample[K, V any](s engine.Step, sizes sampleSizes, encode func(K) []byte) error {
+	reservoir := sizes.reservoir(s)
+	err := engine.Read(s.Parent(0), func(p Pair[K, V]) bool {
+		if reservoir.Wants() {
+			s.Enter()
+			reservoir.Take(encode(p.Key))
+		}
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	return returnRecords(s, reservoir.Sample)
+}

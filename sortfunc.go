@@ -1,0 +1,161 @@
+package flint
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/flint/flint/internal/codec"
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/extsort"
+	"github.com/flint/flint/internal/keyed"
+	"github.com/flint/flint/internal/lineage"
+	"github.com/flint/flint/internal/ship"
+	"github.com/flint/flint/internal/shuffle"
+)
+
+// SortByKeyFunc is [SortByKey] in the order of compare, which returns a negative number if a comes
+// before b, a positive one if after, and zero for a tie. K may be any type of record.
+// It is several times slower than SortByKey, and its result has no partitioner.
+func SortByKeyFunc[K, V any](r RDD[Pair[K, V]], compare func(a, b K) int, opts ...Option) RDD[Pair[K, V]] {
+	o, mistake := readOptions(opts, countOption|orderOption)
+	return declare(declaration[Pair[K, V]]{
+		name: "SortByKeyFunc", parents: []*node{r.node}, op: sortFuncOp[K, V]{compare, o.descending},
+		mistake: errors.Join(mistake, checkRecord[Pair[K, V]]()),
+		plan: func(p *planner) error {
+			ranges := p.partitioner(o).Partitions
+			samples, err := sampleKeys(p, ranges, func(sizes sampleSizes) engine.Sink { return recordSampler[K, V]{sizes} })
+			if err != nil {
+				return err
+			}
+			bounds, err := chooseBoundsFunc[K, V](p.operator, samples, ranges)
+			if err != nil {
+				return err
+			}
+			var partitioner *lineage.Partitioner
+			if partitioner, err = (keyed.Bounds{Keys: bounds, Descending: o.descending}).Partitioner(); err == nil {
+				p.rdd.Partitions = partitioner.Partitions
+				p.shuffle(p.parents[0], partitioner, p.operator)
+			}
+			return err
+		},
+	})
+}
+
+// chooseBoundsFunc runs the snapshot of the user's comparison on the driver.
+func chooseBoundsFunc[K, V any](operator *ship.Parcel, samples []keyed.Sample, ranges int) (bounds [][]byte, err error) {
+	opened, err := ship.Open[any](operator, nil)
+	if err != nil {
+		return nil, err
+	}
+	op, _ := opened.(sortFuncOp[K, V])
+	keys, err := op.load(sampledKeys(samples))
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("the comparison panicked: %v", p)
+		}
+	}()
+	return keyed.ChooseBounds(samples, ranges, keys.Compare), nil
+}
+
+// recordSampler samples keys as records, which keeps all that a comparison may look at.
+type recordSampler[K, V any] struct{ sizes sampleSizes }
+
+func (op recordSampler[K, V]) Consume(s engine.Step) error {
+	keys, err := codec.For[K]()
+	if err != nil {
+		return err
+	}
+	return returnSample[K, V](s, op.sizes, func(k K) []byte { return keys.Append(nil, k) })
+}
+
+// sortFuncOp is both sides of the shuffle. Its keys are encoded as records, not in their canonical form.
+type sortFuncOp[K, V any] struct {
+	compare    func(a, b K) int
+	descending bool
+}
+
+func (op sortFuncOp[K, V]) Consume(s engine.Step) error {
+	_, partitioner := s.Output()
+	bounds, boundsErr := keyed.DecodeBounds(partitioner.Code)
+	values, valuesErr := codec.For[V]()
+	if err := errors.Join(boundsErr, valuesErr); err != nil {
+		return err
+	}
+	limits, err := op.load(bounds.Keys)
+	if err != nil {
+		return err
+	}
+	return s.WriteShuffle(false, func(w *shuffle.Writer) (uint64, error) {
+		var checksum keyed.Checksum
+		var key, value []byte
+		err := engine.Each(s.Parent(0), func(p Pair[K, V]) error {
+			s.Enter()
+			below, _ := slices.BinarySearchFunc(limits.keys, p.Key, op.compare)
+			reducer := bounds.PartitionAbove(below)
+			key, value = limits.codec.Append(key[:0], p.Key), values.Append(value[:0], p.Value)
+			checksum.Add(codec.Hash(key), reducer)
+			return w.Write(reducer, key, value)
+		})
+		return uint64(checksum), err
+	})
+}
+
+func (op sortFuncOp[K, V]) Compute(s engine.Step, yield func(Pair[K, V]) bool) error {
+	keys, keysErr := op.load(nil)
+	values, valuesErr := codec.For[V]()
+	if err := errors.Join(keysErr, valuesErr); err != nil {
+		return err
+	}
+	sorter := extsort.New(&s.Task.Space, extsort.Order{Descending: op.descending, Comparer: keys})
+	defer sorter.Close()
+	if err := s.ReadShuffle(0, sorter.Add); err != nil {
+		return err
+	}
+	return ignoreStop(sorter.Sorted(func(key, value []byte) error {
+		k, _, keyErr := keys.codec.Decode(key)
+		v, _, valueErr := values.Decode(value)
+		if err := errors.Join(keyErr, valueErr); err != nil {
+			return err
+		}
+		more := !s.Task.Stopped() && yield(Pair[K, V]{k, v})
+		s.Enter()
+		return stopUnless(more)
+	}))
+}
+
+// decodedKeys is an extsort.Comparer.
+type decodedKeys[K any] struct {
+	codec   *codec.Codec[K]
+	compare func(a, b K) int
+	keys    []K
+}
+
+func (op sortFuncOp[K, V]) load(encoded [][]byte) (*decodedKeys[K], error) {
+	c, err := codec.For[K]()
+	d := &decodedKeys[K]{codec: c, compare: op.compare, keys: make([]K, len(encoded))}
+	for i := 0; i < len(encoded) && err == nil; i++ {
+		err = d.Load(i, encoded[i])
+	}
+	return d, err
+}
+
+func (d *decodedKeys[K]) Reset(n int)          { d.keys = make([]K, n) }
+func (d *decodedKeys[K]) Compare(a, b int) int { return d.compare(d.keys[a], d.keys[b]) }
+
+func (d *decodedKeys[K]) Load(slot int, key []byte) (err error) {
+	d.keys[slot], _, err = d.codec.Decode(key)
+	return err
+}
+
+func (d *decodedKeys[K]) Cost(key []byte) int {
+	var k K
+	if d.codec.Flat() {
+		return int(unsafe.Sizeof(k))
+	}
+	return int(unsafe.Sizeof(k)) + 2*len(key)
+}
