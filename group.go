@@ -30,12 +30,6 @@ func (g Group[V]) All() iter.Seq[V] {
 	}
 }
 
-// MarshalBinary lets a group be a record. The form is for this run of the program only.
-func (g Group[V]) MarshalBinary() ([]byte, error) { return g.values.AppendBinary(nil) }
-
-// UnmarshalBinary reads what MarshalBinary gave.
-func (g *Group[V]) UnmarshalBinary(data []byte) error { return g.values.UnmarshalBinary(data) }
-
 // GroupByKey returns one pair for each key, with all its values. Every value is shuffled, so use
 // [ReduceByKey] where the values can be merged. Neither a partition nor a group need fit in memory.
 //

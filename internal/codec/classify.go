@@ -114,7 +114,7 @@ func holds(t reflect.Type, matches func(reflect.Type) bool) bool {
 		return false
 	case t.Kind() == reflect.Array:
 		return holds(t.Elem(), matches)
-	case t.Kind() != reflect.Struct, is[time.Time](t), is[netip.Addr](t):
+	case t.Kind() != reflect.Struct, is[time.Time](t), is[netip.Addr](t), reflect.PointerTo(t).Implements(frozenType):
 		return matches(t)
 	}
 	for f := range t.Fields() {

@@ -96,7 +96,31 @@ func (r *reader) unmarshalInto(ptr reflect.Value) {
 	}
 }
 
+// Frozen is a marshaler of Flint's own whose content never changes, and may be
+// too large to marshal only to be copied or measured.
+type Frozen interface {
+	// Detach makes the value let go of memory that it shares with others.
+	Detach(Private)
+	HeapSize(Private) int
+}
+
+// Private keeps users' types from being Frozen by accident.
+type Private struct{}
+
+var frozenType = reflect.TypeFor[Frozen]()
+
+func sizeOfMarshaler(s *step, ptr reflect.Value) int {
+	if frozen, ok := reflect.TypeAssert[Frozen](ptr); ok {
+		return frozen.HeapSize(Private{})
+	}
+	return len(marshal(nil, s, ptr))
+}
+
 func detachMarshaler(s *step, ptr reflect.Value) {
+	if frozen, ok := reflect.TypeAssert[Frozen](ptr); ok {
+		frozen.Detach(Private{})
+		return
+	}
 	data := marshal([]byte{}, s, ptr)
 	ptr.Elem().SetZero()
 	if err := unmarshal(ptr, data); err != nil {

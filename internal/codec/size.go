@@ -30,7 +30,7 @@ func sizeOf(pl *plan, base unsafe.Pointer, t trail) int {
 		case opInterface:
 			total += sizeOfInterface(s, onHeap(s.typ, p).Elem(), t)
 		case opMarshaler:
-			total += len(marshal(nil, s, onHeap(s.typ, p)))
+			total += sizeOfMarshaler(s, onHeap(s.typ, p))
 		}
 	}
 	return total

@@ -90,6 +90,12 @@ func (vs *Values) UnmarshalBinary(src []byte) error {
 	return nil
 }
 
+// Detach gives the values memory of their own, in place of a chunk that other keys' share.
+func (vs *Values) Detach(codec.Private) { vs.memory = slices.Clone(vs.memory) }
+
+// HeapSize returns the memory that the values take.
+func (vs *Values) HeapSize(codec.Private) int { return len(vs.memory) }
+
 // Gatherer makes the Values of one key after another. Large ones share a file.
 type Gatherer struct {
 	space  *spill.Space
