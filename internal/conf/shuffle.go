@@ -33,8 +33,12 @@ var (
 		"How long a fetch may go without receiving a byte.").Min(time.Millisecond)
 )
 
-// The settings of the memory budget.
+// The settings of joins.
 var (
-	MemoryFraction = Float("spark.memory.fraction", 0.6,
-		"The share of the budget for tables, sorters, fetches and the cache. The rest is for your own values and for garbage.").Min(0.01).Max(1)
+	SkewJoin = Bool("flint.join.skew.enabled", true, "Divide an outsize partition of a join among several tasks, where that leaves the result the same.")
+
+	SkewFactor = Float("flint.join.skew.factor", 5, "How many times the median's size a partition must have to be divided.").Min(1)
+
+	SkewThreshold = Size("flint.join.skew.threshold", 64*MiB, Byte,
+		"The least shuffled size of a partition that is divided. A join whose sources are smaller than this is not examined.").Min(1)
 )

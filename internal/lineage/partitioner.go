@@ -9,7 +9,8 @@ type Partitioner struct {
 	// or the name of a custom one.
 	Identity string
 	// Code is what a map task needs to apply a partitioner other than Hash.
-	Code []byte
+	Code    []byte
+	Handles Handles // of Code
 }
 
 // PartitionerKind is the rule by which a partitioner places a key.

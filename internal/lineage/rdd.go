@@ -21,7 +21,17 @@ type RDD struct {
 	Split func(partition int) []byte
 	// Preferred, if not nil, gives the places where the source keeps a partition.
 	Preferred func(partition int) []Location
+
+	// Storage, if not nil, says how its partitions are cached.
+	Storage *Storage
+	// InputBytes is the size of the sources that it comes from.
+	InputBytes int64
+	// Handles keeps alive the broadcast variables and accumulators that its code names by id.
+	Handles Handles
 }
+
+// Handles is opaque here. An object lives for as long as it is listed.
+type Handles []any
 
 // Location is a place where a task would rather run.
 type Location struct {

@@ -1,23 +1,34 @@
-// Package memory divides a process's budget among its running tasks.
+// Package memory divides a process's budget among its running tasks and its cache.
 //
-// Nothing here blocks. A holder that is refused more memory spills what it has and goes on.
+// Nothing here waits for memory. A holder that is refused more spills what it has and goes on.
 package memory
 
 import "sync"
 
-// Pool is the part of the budget that Flint's own buffers may fill.
+// Pool is the part of the budget that Flint's own buffers and the cache may fill.
 type Pool struct {
 	capacity int64
 	floor    int64 // what any account may hold, so that a latecomer never makes masses of tiny spills
 
-	mu    sync.Mutex
-	used  int64
-	tasks int64
+	mu      sync.Mutex
+	used    int64 // by tasks
+	tasks   int64
+	maxUsed int64
+	cache   cacheShare
 }
 
 // NewPool returns a pool of capacity bytes for an executor with the given number of slots.
 func NewPool(capacity int64, slots int) *Pool {
-	return &Pool{capacity: capacity, floor: capacity / int64(16*slots)}
+	return &Pool{capacity: capacity, maxUsed: capacity, floor: capacity / int64(16*slots)}
+}
+
+// LimitTasks keeps tasks to n bytes of the pool, however little the cache takes.
+func (p *Pool) LimitTasks(n int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if n < p.maxUsed {
+		p.maxUsed, p.floor = n, int64(float64(p.floor)*float64(n)/float64(p.maxUsed))
+	}
 }
 
 // Task is one running task's share of a pool: with N tasks, at most 1/N of it.
@@ -57,14 +68,20 @@ func (t *Task) NewAccount() *Account { return &Account{task: t} }
 // Held returns the bytes in the account.
 func (a *Account) Held() int64 { return a.held }
 
-// Grow adds n bytes to the account, or reports that they cannot be had.
+// Grow adds n bytes to the account, or reports that they cannot be had. It may evict cached blocks.
 func (a *Account) Grow(n int64) bool {
-	a.task.pool.mu.Lock()
-	defer a.task.pool.mu.Unlock()
+	p := a.task.pool
+	p.mu.Lock()
 	if n > a.available() {
+		p.mu.Unlock()
 		return false
 	}
 	a.add(n)
+	excess, evict := min(p.used+p.cache.held-p.capacity, p.cache.held-p.cache.protected()), p.cache.evict
+	p.mu.Unlock()
+	if excess > 0 {
+		evict(excess)
+	}
 	return true
 }
 
@@ -77,9 +94,10 @@ func (a *Account) Available() int64 {
 
 func (a *Account) available() int64 {
 	t, p := a.task, a.task.pool
+	forTasks := min(p.capacity-p.cache.protected(), p.maxUsed)
 	// A sorter that is being read cannot spill, so each account leaves a quarter for the steps after it.
-	share := p.capacity/max(p.tasks, 1) - (t.used - a.held)
-	return max(min(share-share/4-a.held, p.capacity-p.used), p.floor-a.held, 0)
+	share := forTasks/max(p.tasks, 1) - (t.used - a.held)
+	return max(min(share-share/4-a.held, forTasks-p.used), p.floor-a.held, 0)
 }
 
 // Force adds n bytes that the holder cannot do without, such as its one record.
