@@ -22,6 +22,8 @@ const (
 const (
 	// maxSkipped bounds how many frames pass untried after compression has not paid.
 	maxSkipped = 64
+	// minCompressed is the shortest payload to compress. A shorter one seldom pays, and says nothing of the next.
+	minCompressed = 256
 	// maxCompressed is the longest payload to compress. An outsize record would take twice its memory.
 	maxCompressed = 4 << 20
 )
@@ -40,7 +42,7 @@ func NewPacker(c Compression) *Packer { return &Packer{compression: c} }
 // pack returns the frame for buf, a payload after room for a header. It is valid until the next call.
 func (p *Packer) pack(buf []byte) []byte {
 	payload := buf[headerSize:]
-	if p.compression == Uncompressed || len(payload) > maxCompressed {
+	if p.compression == Uncompressed || len(payload) < minCompressed || len(payload) > maxCompressed {
 		return seal(buf, len(payload), Uncompressed)
 	}
 	if p.skip > 0 {

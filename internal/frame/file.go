@@ -97,8 +97,11 @@ func (f *File) Close() error { return ExplainWrite(f.file.Close()) }
 
 // ExplainWrite adds what to do to an error from writing in a scratch folder.
 func ExplainWrite(err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return fmt.Errorf("%w: free some space, or set spark.local.dir to a larger disk or to several", err)
+	case errors.Is(err, syscall.EFBIG):
+		return fmt.Errorf("%w: use more partitions, raise ulimit -f, or set spark.local.dir to a disk that takes larger files", err)
 	}
 	return err
 }

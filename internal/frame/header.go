@@ -15,8 +15,8 @@ import (
 //	12 its Compression
 const headerSize = 13
 
-// maxPayload leaves room for a full buffer before the largest record.
-const maxPayload = MaxRecord + 2*Size
+// maxPayload is the largest record, which has a frame to itself.
+const maxPayload = MaxRecord + RecordOverhead
 
 // Size is the usual size of a frame: small enough to stay in the processor's cache while it is built.
 const Size = 64 << 10
@@ -29,6 +29,15 @@ var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc
 
 // Checksum returns the CRC-32C of b.
 func Checksum(b []byte) uint32 { return crc32.Checksum(b, castagnoli()) }
+
+// plausible reports whether a header's lengths agree. The checksum can be tested only once the frame
+// is in memory, so this is what keeps a damaged length from costing a gigabyte.
+func plausible(storedLen, rawLen uint32, c Compression) bool {
+	if c == Uncompressed {
+		return storedLen == rawLen && rawLen <= maxPayload
+	}
+	return storedLen < rawLen && rawLen <= maxCompressed
+}
 
 // seal fills in the header at the start of frame.
 func seal(frame []byte, rawLen int, c Compression) []byte {

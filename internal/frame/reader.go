@@ -39,6 +39,7 @@ func (r *Reader) Next() (key, value []byte, ok bool) {
 	}
 	if key, value, r.records, ok = CutRecord(r.records); !ok {
 		r.err = fmt.Errorf("%w: a record is cut short", ErrCorrupt)
+		r.remaining += int64(len(r.stored)) // or a read that resumed would pass over the frame's other records
 	}
 	return key, value, ok
 }
@@ -57,9 +58,10 @@ func (r *Reader) readFrame() ([]byte, error) {
 	if err != nil {
 		return nil, unexpected(err)
 	}
-	length := headerSize + int64(binary.LittleEndian.Uint32(header[4:]))
-	if length > min(r.remaining, maxPayload) {
-		return nil, fmt.Errorf("%w: a frame is longer than its block", ErrCorrupt)
+	storedLen, rawLen, c := binary.LittleEndian.Uint32(header[4:]), binary.LittleEndian.Uint32(header[8:]), Compression(header[12])
+	length := headerSize + int64(storedLen)
+	if length > r.remaining || !plausible(storedLen, rawLen, c) {
+		return nil, fmt.Errorf("%w: a frame's length is wrong", ErrCorrupt)
 	}
 	r.stored = resize(r.stored, int(length))
 	if _, err := io.ReadFull(r.in, r.stored); err != nil {
@@ -69,11 +71,7 @@ func (r *Reader) readFrame() ([]byte, error) {
 		return nil, fmt.Errorf("%w: a frame's checksum does not match", ErrCorrupt)
 	}
 	payload := r.stored[headerSize:]
-	if c := Compression(r.stored[12]); c != Uncompressed {
-		rawLen := binary.LittleEndian.Uint32(r.stored[8:])
-		if rawLen > maxCompressed {
-			return nil, fmt.Errorf("%w: a compressed frame is too long", ErrCorrupt)
-		}
+	if c != Uncompressed {
 		r.raw = resize(r.raw, int(rawLen))
 		if err := decompress(c, r.raw, payload); err != nil {
 			return nil, err
