@@ -10,10 +10,9 @@ import (
 )
 
 const (
-	minFanIn = 4
 	maxFanIn = 256
-	// cursorCost is a reader's memory: a frame as stored and the same uncompressed.
-	cursorCost = 2 * frame.Size
+	// minMergeMemory is taken whatever the budget, since a narrower merge costs more passes.
+	minMergeMemory = 8 * frame.Size
 )
 
 // writeRun appends the records that walk visits to file.
@@ -32,26 +31,37 @@ func writeRun(file *spill.File, walk func(visit func(key, value []byte) error) e
 // mergeRuns merges as many runs at once as there is memory to read, in as many passes as that takes.
 // All runs of a pass share a file, so at most two are open.
 func (s *Sorter) mergeRuns(visit func(key, value []byte) error) error {
-	fanIn := min(len(s.runs), maxFanIn)
-	for fanIn > minFanIn && !s.account.Grow(int64(fanIn*cursorCost)) {
-		fanIn = max(fanIn/2, minFanIn)
-	}
-	for len(s.runs) > fanIn {
-		if err := s.mergePass(fanIn); err != nil {
+	// A reader holds a frame as stored and the same uncompressed, and a frame holds at least one record.
+	cursorCost := int64(2 * max(frame.Size, s.largest))
+	affordable := int(max(s.account.Available(), minMergeMemory) / cursorCost)
+	fanIn := min(max(affordable, 2), maxFanIn, len(s.runs))
+	s.account.Force(int64(fanIn) * cursorCost)
+	for len(s.runs) > fanIn*fanIn {
+		if err := s.mergeAll(fanIn); err != nil {
 			return err
 		}
+	}
+	// The last pass but one merges no more than it must.
+	for at := 0; len(s.runs) > fanIn; at++ {
+		end := at + min(fanIn, len(s.runs)-fanIn+1)
+		run, err := s.mergeInto(s.file, s.runs[at:end])
+		if err != nil {
+			return err
+		}
+		s.runs = slices.Replace(s.runs, at, end, run)
 	}
 	return s.merge(s.runs, visit)
 }
 
-func (s *Sorter) mergePass(fanIn int) error {
+// mergeAll merges every fanIn runs into one, in a new file that takes the old one's place.
+func (s *Sorter) mergeAll(fanIn int) error {
 	next, err := s.space.NewFile()
 	if err != nil {
 		return err
 	}
 	var merged []frame.Extents
 	for runs := range slices.Chunk(s.runs, fanIn) {
-		run, err := writeRun(next, func(visit func(key, value []byte) error) error { return s.merge(runs, visit) })
+		run, err := s.mergeInto(next, runs)
 		if err != nil {
 			next.Discard()
 			return err
@@ -63,8 +73,13 @@ func (s *Sorter) mergePass(fanIn int) error {
 	return nil
 }
 
+func (s *Sorter) mergeInto(file *spill.File, runs []frame.Extents) (frame.Extents, error) {
+	return writeRun(file, func(visit func(key, value []byte) error) error { return s.merge(runs, visit) })
+}
+
 // cursor is a run and its next record.
 type cursor struct {
+	prefix     uint64 // as an entry's; 0 under a Comparer
 	run        int
 	reader     frame.Reader
 	key, value []byte
@@ -117,13 +132,21 @@ func (m *merger) advance(c *cursor) (more bool, err error) {
 		return false, nil
 	}
 	if m.order.Comparer != nil {
-		err = m.order.Comparer.Load(c.run, c.key)
+		return true, m.order.Comparer.Load(c.run, c.key)
 	}
-	return true, err
+	c.prefix = newEntry(0, c.key, m.order.Descending).prefix
+	return true, nil
 }
 
-// before breaks ties by run, which keeps the sort stable.
 func (m *merger) before(a, b *cursor) bool {
+	if a.prefix == b.prefix {
+		return m.keyBefore(a, b)
+	}
+	return a.prefix < b.prefix
+}
+
+// keyBefore breaks ties by run, which keeps the sort stable.
+func (m *merger) keyBefore(a, b *cursor) bool {
 	var comparison int
 	if m.order.Comparer != nil {
 		comparison = m.order.Comparer.Compare(a.run, b.run)

@@ -38,8 +38,9 @@ type Sorter struct {
 	entries []entry
 	credit  int // bytes reserved for the keys that a Comparer will load, and not yet spoken for
 
-	file *spill.File
-	runs []frame.Extents
+	file    *spill.File
+	runs    []frame.Extents
+	largest int // the longest record's bytes
 }
 
 // New returns an empty sorter.
@@ -50,8 +51,11 @@ func New(space *spill.Space, order Order) *Sorter {
 
 // Add copies a record in.
 func (s *Sorter) Add(key, value []byte) error {
-	if len(key)+len(value) > frame.MaxRecord {
-		return frame.ErrRecordTooLarge
+	if size := len(key) + len(value); size > s.largest {
+		if size > frame.MaxRecord {
+			return frame.ErrRecordTooLarge
+		}
+		s.largest = size
 	}
 	for !s.tryAdd(key, value) {
 		if err := s.spill(); err != nil {
