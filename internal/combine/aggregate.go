@@ -88,6 +88,9 @@ func (o *overflow[C]) aggregate(funcs Funcs[C, C], emit Emit[C]) error {
 		return err
 	}
 	for _, block := range o.blocks {
+		if len(block) == 0 {
+			continue
+		}
 		feed := func(t *Table[C, C]) error { return o.read(block, t) }
 		if err := Aggregate(o.space, funcs, NextSeed(o.seed), feed, emit); err != nil {
 			return err

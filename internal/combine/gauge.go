@@ -7,6 +7,7 @@ import "unsafe"
 type gauge struct {
 	measured int // at the last walk; the account holds this much for them
 	drift    int // a guess at their growth since
+	excess   int // how many times over the last guess fell short, as when a small value adds much
 }
 
 const (
@@ -24,7 +25,7 @@ func (t *Table[V, C]) weighGrowth(batch []pending[V]) error {
 			g.drift += t.funcs.Values.Size(batch[i].value)
 		}
 	}
-	if g.drift < max(int(t.account.Held()/4), minDrift) {
+	if g.drift*(1+g.excess) < max(int(t.account.Held()/4), minDrift) {
 		return nil
 	}
 	size := 0
@@ -33,12 +34,13 @@ func (t *Table[V, C]) weighGrowth(batch []pending[V]) error {
 			size += t.funcs.Combiners.Size(s.combiner)
 		}
 	}
-	switch growth := int64(size - g.measured); {
+	growth := int64(size - g.measured)
+	*g = gauge{measured: size, excess: max(int(growth)/g.drift-1, 0)}
+	switch {
 	case growth <= 0 || t.keys < minKeysToSpill:
 		t.account.Force(growth)
 	case !t.account.Grow(growth):
 		return t.spill()
 	}
-	*g = gauge{measured: size}
 	return nil
 }

@@ -93,6 +93,7 @@ func NewTable[V, C any](space *spill.Space, funcs Funcs[V, C], seed uint64, over
 }
 
 // Add folds in a value. detail is what else the key needs to be decoded; a key keeps its first.
+// A key has a detail every time or never.
 func (t *Table[V, C]) Add(keyBytes, detail []byte, value V) error {
 	var k key
 	switch {
@@ -121,13 +122,14 @@ func (t *Table[V, C]) holdLong(keyBytes, detail []byte) key {
 
 func (t *Table[V, C]) flush() error {
 	batch := t.batch
+	t.batch = batch[:0]
 	t.touch(batch)
 	for rest := t.addToKnown(batch); len(rest) > 0; rest = t.addToKnown(rest[1:]) {
 		if err := t.addCarefully(&rest[0]); err != nil {
 			return err
 		}
 	}
-	t.batch, t.batchLong, t.longBytes = batch[:0], t.batchLong[:0], t.longBytes[:0]
+	t.batchLong, t.longBytes = t.batchLong[:0], t.longBytes[:0]
 	if !t.funcs.Combiners.Flat() && len(batch) > 0 {
 		return t.weighGrowth(batch)
 	}
@@ -294,5 +296,5 @@ func (t *Table[V, C]) Checksum() uint64 { return t.checksum }
 func (t *Table[V, C]) Close() {
 	t.arena.Reset()
 	t.account.Release()
-	t.slots, t.keys, t.gauge = nil, 0, gauge{}
+	t.slots, t.keys, t.gauge = nil, 0, gauge{excess: t.gauge.excess}
 }
