@@ -3,7 +3,6 @@ package shuffle
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -69,11 +68,12 @@ func (r *reply) Read(p []byte) (int, error) {
 
 // nextBlock returns the length of the block that follows.
 func (r *reply) nextBlock() (length int64, err error) {
-	if err := binary.Read(r, binary.LittleEndian, &length); err != nil {
+	var prefix [prefixSize]byte
+	if _, err := io.ReadFull(r, prefix[:]); err != nil {
 		return 0, err
 	}
-	if length >= 0 {
-		return length, nil
+	if length, err = decodePrefix(prefix); err != nil || length >= 0 {
+		return length, err
 	}
 	reason, err := io.ReadAll(io.LimitReader(r, min(-length, maxReason)))
 	return 0, errors.Join(fmt.Errorf("%w: %s", errUnavailable, reason), err)

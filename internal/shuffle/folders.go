@@ -18,42 +18,46 @@ type folders struct {
 	roots func() ([]string, error)
 
 	mu   sync.Mutex
-	made map[int][]string
+	made map[int]disks
 }
 
-// create returns the path for a new file of a shuffle. spread picks the disk.
-func (f *folders) create(shuffle int, spread int64, name string) (string, error) {
+// disks is a shuffle's folder on each scratch disk.
+type disks []string
+
+// path returns where a file lies. spread picks the disk.
+func (d disks) path(spread int64, name string) string {
+	return filepath.Join(d[uint64(spread)%uint64(len(d))], name)
+}
+
+// create makes a shuffle's folders. It looks each time, so that a map task can rerun after they were deleted.
+func (f *folders) create(shuffle int) (disks, error) {
+	roots, err := f.roots()
+	if err != nil {
+		return nil, err
+	}
+	dirs := make(disks, len(roots))
+	for i, root := range roots {
+		dirs[i] = filepath.Join(root, fmt.Sprintf("shuffle_%d", shuffle))
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.made[shuffle] = dirs
+	for _, dir := range dirs {
+		if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, frame.ExplainWrite(err)
+		}
+	}
+	return dirs, nil
+}
+
+// find returns the folders that create gave.
+func (f *folders) find(shuffle int) (disks, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.made[shuffle] == nil {
-		roots, err := f.roots()
-		if err != nil {
-			return "", err
-		}
-		dirs := make([]string, len(roots))
-		for i, root := range roots {
-			dirs[i] = filepath.Join(root, fmt.Sprintf("shuffle_%d", shuffle))
-			if err := os.Mkdir(dirs[i], 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-				return "", frame.ExplainWrite(err)
-			}
-		}
-		f.made[shuffle] = dirs
+		return nil, fmt.Errorf("shuffle %d: %w", shuffle, fs.ErrNotExist)
 	}
-	return pick(f.made[shuffle], spread, name), nil
-}
-
-// find returns the path that create gave.
-func (f *folders) find(shuffle int, spread int64, name string) (string, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.made[shuffle] == nil {
-		return "", fmt.Errorf("shuffle %d: %w", shuffle, fs.ErrNotExist)
-	}
-	return pick(f.made[shuffle], spread, name), nil
-}
-
-func pick(dirs []string, spread int64, name string) string {
-	return filepath.Join(dirs[uint64(spread)%uint64(len(dirs))], name)
+	return f.made[shuffle], nil
 }
 
 func (f *folders) shuffles() []int {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/flint/flint/internal/frame"
@@ -30,19 +31,24 @@ type hashedShuffle struct {
 }
 
 type fileGroup struct {
+	dirs disks
 	id   task.ID // of the attempt that made it
-	ends []int64 // of what is committed in each file
+	ends []int64 // of what is committed in each file; replaced whole, never changed
 }
 
 func newHashStore(folders *folders, consolidate bool) *hashStore {
 	return &hashStore{folders: folders, consolidate: consolidate, shuffles: map[int]*hashedShuffle{}}
 }
 
-func (g *fileGroup) name(reducer int) string {
-	return fmt.Sprintf("group_%d_%d%s", g.id, reducer, dataEnding)
+func (g *fileGroup) path(reducer int) string {
+	return g.dirs.path(int64(g.id)+int64(reducer), fmt.Sprintf("group_%d_%d%s", g.id, reducer, dataEnding))
 }
 
 func (s *hashStore) create(h Handle, attempt task.ID) (output, error) {
+	dirs, err := s.folders.create(h.Shuffle)
+	if err != nil {
+		return nil, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	shuffle := s.shuffles[h.Shuffle]
@@ -50,13 +56,13 @@ func (s *hashStore) create(h Handle, attempt task.ID) (output, error) {
 		shuffle = &hashedShuffle{outputs: map[task.ID]*hashedOutput{}}
 		s.shuffles[h.Shuffle] = shuffle
 	}
-	o := &hashedOutput{store: s, shuffle: shuffle, shuffleID: h.Shuffle, attempt: attempt}
+	o := &hashedOutput{store: s, shuffle: shuffle, attempt: attempt}
 	if last := len(shuffle.idle) - 1; last >= 0 {
 		o.group, shuffle.idle = shuffle.idle[last], shuffle.idle[:last]
 	} else {
-		o.group = &fileGroup{id: attempt, ends: make([]int64, h.Reducers)}
+		o.group = &fileGroup{dirs: dirs, id: attempt, ends: make([]int64, h.Reducers)}
 	}
-	o.ends = append(o.ends, o.group.ends...)
+	o.starts, o.ends = o.group.ends, slices.Clone(o.group.ends)
 	return o, nil
 }
 
@@ -73,38 +79,25 @@ func (s *hashStore) Open(id BlockID) (*os.File, frame.Extents, error) {
 		o = shuffle.outputs[id.Attempt]
 	}
 	s.mu.Unlock()
-	if o == nil || id.Reducer < 0 || id.Reducer >= len(o.blocks) {
+	if o == nil || id.Reducer < 0 || id.Reducer >= len(o.ends) {
 		return nil, nil, fmt.Errorf("output of attempt %d: %w", id.Attempt, fs.ErrNotExist)
 	}
-	path, err := s.folders.find(id.Shuffle, int64(id.Reducer), o.group.name(id.Reducer))
-	if err != nil {
-		return nil, nil, err
-	}
-	file, err := os.Open(path)
-	return file, o.blocks[id.Reducer], err
+	file, err := os.Open(o.group.path(id.Reducer))
+	start := o.starts[id.Reducer]
+	return file, frame.Extents{{Offset: start, Length: o.ends[id.Reducer] - start}}, err
 }
 
 type hashedOutput struct {
-	store     *hashStore
-	shuffle   *hashedShuffle
-	shuffleID int
-	attempt   task.ID
-	group     *fileGroup
-	ends      []int64         // of each file, with this attempt's frames
-	blocks    []frame.Extents // once committed
-}
-
-func (o *hashedOutput) path(reducer int) (string, error) {
-	return o.store.folders.create(o.shuffleID, int64(reducer), o.group.name(reducer))
+	store        *hashStore
+	shuffle      *hashedShuffle
+	attempt      task.ID
+	group        *fileGroup
+	starts, ends []int64 // of this attempt's frames in each file
 }
 
 // append opens the file for each frame, because slots × reducers descriptors are more than a process may have.
 func (o *hashedOutput) append(reducer int, block *frame.Extents, b []byte) error {
-	path, err := o.path(reducer)
-	if err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(o.group.path(reducer), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return frame.ExplainWrite(err)
 	}
@@ -115,10 +108,10 @@ func (o *hashedOutput) append(reducer int, block *frame.Extents, b []byte) error
 	return frame.ExplainWrite(errors.Join(err, file.Close()))
 }
 
-func (o *hashedOutput) commit(blocks []frame.Extents) error {
+func (o *hashedOutput) commit([]frame.Extents) error {
 	o.store.mu.Lock()
 	defer o.store.mu.Unlock()
-	o.group.ends, o.ends, o.blocks = o.ends, nil, blocks
+	o.group.ends = o.ends
 	o.shuffle.outputs[o.attempt] = o
 	o.returnGroup()
 	return nil
@@ -126,14 +119,13 @@ func (o *hashedOutput) commit(blocks []frame.Extents) error {
 
 // abort is best effort: bytes that stay are never read, and the group's next user writes over them.
 func (o *hashedOutput) abort() {
-	for reducer, committed := range o.group.ends {
-		if o.ends[reducer] == committed {
-			continue
-		}
-		if path, err := o.path(reducer); err == nil && committed == 0 {
-			_ = os.Remove(path)
-		} else if err == nil {
-			_ = os.Truncate(path, committed)
+	for reducer, committed := range o.starts {
+		switch {
+		case o.ends[reducer] == committed:
+		case committed == 0:
+			_ = os.Remove(o.group.path(reducer))
+		default:
+			_ = os.Truncate(o.group.path(reducer), committed)
 		}
 	}
 	o.store.mu.Lock()

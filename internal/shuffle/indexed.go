@@ -17,13 +17,17 @@ const (
 	indexEnding = ".index"
 )
 
-func outputName(attempt task.ID) string { return fmt.Sprintf("map_%d", attempt) }
+// outputPath returns the path of an attempt's two files, less their endings.
+func outputPath(dirs disks, attempt task.ID) string {
+	return dirs.path(int64(attempt), fmt.Sprintf("map_%d", attempt))
+}
 
 func (s *indexedStore) create(h Handle, attempt task.ID) (output, error) {
-	base, err := s.folders.create(h.Shuffle, int64(attempt), outputName(attempt))
+	dirs, err := s.folders.create(h.Shuffle)
 	if err != nil {
 		return nil, err
 	}
+	base := outputPath(dirs, attempt)
 	data, err := os.OpenFile(base+dataEnding, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil, frame.ExplainWrite(err)
@@ -34,10 +38,11 @@ func (s *indexedStore) create(h Handle, attempt task.ID) (output, error) {
 func (s *indexedStore) forget(int) {}
 
 func (s *indexedStore) Open(id BlockID) (*os.File, frame.Extents, error) {
-	base, err := s.folders.find(id.Shuffle, int64(id.Attempt), outputName(id.Attempt))
+	dirs, err := s.folders.find(id.Shuffle)
 	if err != nil {
 		return nil, nil, err
 	}
+	base := outputPath(dirs, id.Attempt)
 	index, err := os.Open(base + indexEnding)
 	if err != nil {
 		return nil, nil, err

@@ -62,7 +62,7 @@ func NewManager(env Env) Manager {
 	if conf.ShuffleCompress.Get(env.Settings) {
 		m.compression = CompressionOf(env.Settings)
 	}
-	folders := &folders{roots: env.Dirs, made: map[int][]string{}}
+	folders := &folders{roots: env.Dirs, made: map[int]disks{}}
 	if conf.ShuffleManager.Get(env.Settings) == "hash" {
 		m.hash, m.store = true, newHashStore(folders, conf.ConsolidateFiles.Get(env.Settings))
 	} else {

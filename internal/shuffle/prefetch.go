@@ -31,6 +31,7 @@ type prefetcher struct {
 	manager *manager
 	ctx     context.Context
 	account *memory.Account
+	limit   int64   // of the bytes that are fetched and not yet read
 	request request // but for its attempts
 
 	ahead   []*source // the blocks that have not been considered yet
@@ -38,11 +39,18 @@ type prefetcher struct {
 	running sync.WaitGroup
 }
 
+// newPrefetcher takes at most a third of what the task can have, because the step that reads has more use for it.
+func (m *manager) newPrefetcher(ctx context.Context, account *memory.Account, req request, sources []*source) *prefetcher {
+	return &prefetcher{
+		manager: m, ctx: ctx, account: account, limit: min(m.fetching.maxInFlight, account.Available()/3), request: req,
+		ahead: sources, waiting: make(chan struct{}, maxRequests-1), // the reader may need one itself
+	}
+}
+
 // advance starts as many fetches as fit. It runs on the reader's goroutine.
 func (p *prefetcher) advance() {
-	limit := p.manager.fetching.maxInFlight
-	for len(p.ahead) > 0 && p.account.Held()+limit/maxRequests <= limit {
-		window, size, considered := p.nextWindow(limit / maxRequests)
+	for len(p.ahead) > 0 && p.account.Held()+p.limit/maxRequests <= p.limit {
+		window, size, considered := p.nextWindow()
 		if !p.account.Grow(size) {
 			return
 		}
@@ -51,12 +59,12 @@ func (p *prefetcher) advance() {
 	}
 }
 
-// nextWindow returns the next remote blocks that together fit in limit. One that is larger alone is left to be streamed.
-func (p *prefetcher) nextWindow(limit int64) (window []*source, size int64, considered int) {
+// nextWindow returns the next remote blocks that together fit in a fifth of the limit. One that is larger alone is left to be streamed.
+func (p *prefetcher) nextWindow() (window []*source, size int64, considered int) {
 	// A tight budget makes the window smaller, rather than none at all.
-	limit = min(limit, p.account.Available())
+	limit := min(p.limit/maxRequests, p.account.Available())
 	for _, s := range p.ahead {
-		if !s.local && s.size <= p.manager.fetching.maxInFlight/maxRequests {
+		if !s.local && s.size <= p.limit/maxRequests {
 			if size+s.size > limit && len(window) > 0 || len(window) == maxBlocksInRequest {
 				break
 			}

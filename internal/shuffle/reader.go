@@ -64,10 +64,7 @@ func (m *manager) Reader(in Input, space *spill.Space) (*Reader, error) {
 		}
 	}
 	r.ctx, r.cancel = context.WithCancel(space.Context)
-	r.prefetcher = &prefetcher{
-		manager: m, ctx: r.ctx, account: space.Memory.NewAccount(), request: request{shuffle: shuffle, reducer: reducer},
-		ahead: r.sources, waiting: make(chan struct{}, maxRequests-1), // the reader may need one itself
-	}
+	r.prefetcher = m.newPrefetcher(r.ctx, space.Memory.NewAccount(), request{shuffle: shuffle, reducer: reducer}, r.sources)
 	return r, nil
 }
 

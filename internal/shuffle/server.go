@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"sync"
 
 	"github.com/flint/flint/internal/frame"
 	"github.com/flint/flint/internal/task"
@@ -15,15 +16,16 @@ import (
 // Route is where an executor serves its shuffle blocks.
 //
 // A request's body is varints: the shuffle, the reducer, the bytes to skip in the first block, and
-// then the map attempts. The reply has, for each attempt, a little-endian int64 and that many bytes:
-// the block, or if the number is negative, the reason why it cannot be had. Blocks are named
-// by numbers alone, so no request can reach outside the scratch folders.
+// then the map attempts. The reply has, for each attempt, a little-endian int64, its CRC-32C, and
+// that many bytes: the block, or if the number is negative, the reason why it cannot be had.
+// Blocks are named by numbers alone, so no request can reach outside the scratch folders.
 const Route = "/shuffle"
 
 const (
 	maxBlocksInRequest = 4096
 	maxRequestBody     = (3 + maxBlocksInRequest) * binary.MaxVarintLen64
 	maxReason          = 1024
+	prefixSize         = 12
 )
 
 // request asks one executor for some of a reducer's blocks.
@@ -63,6 +65,23 @@ func decodeRequest(body []byte) (r request, ok bool) {
 	return r, true
 }
 
+// sendPrefix guards a block's length with a checksum: cut at the end of a frame, a block would look whole.
+func sendPrefix(out *bufio.Writer, length int64) error {
+	prefix := binary.LittleEndian.AppendUint64(out.AvailableBuffer(), uint64(length))
+	_, err := out.Write(binary.LittleEndian.AppendUint32(prefix, frame.Checksum(prefix)))
+	return err
+}
+
+func decodePrefix(prefix [prefixSize]byte) (length int64, err error) {
+	if frame.Checksum(prefix[:8]) != binary.LittleEndian.Uint32(prefix[8:]) {
+		return 0, fmt.Errorf("%w: its length was damaged on the way", frame.ErrCorrupt)
+	}
+	return int64(binary.LittleEndian.Uint64(prefix[:])), nil
+}
+
+// Most replies are far smaller than their buffer.
+var replyBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 4*frame.Size) }}
+
 // Handler serves a resolver's blocks at Route.
 func Handler(blocks Resolver) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -73,8 +92,11 @@ func Handler(blocks Resolver) http.Handler {
 			return
 		}
 		w.Header().Set("Content-Type", "application/octet-stream")
+		out, _ := replyBuffers.Get().(*bufio.Writer)
+		defer replyBuffers.Put(out)
+		defer out.Reset(nil)
 		// The struct hides w's ReadFrom, which would send each small block in a packet of its own.
-		out := bufio.NewWriterSize(struct{ io.Writer }{w}, 4*frame.Size)
+		out.Reset(struct{ io.Writer }{w})
 		for _, attempt := range req.attempts {
 			if sendBlock(out, blocks, BlockID{req.shuffle, attempt, req.reducer}, req.skip) != nil {
 				break // the reply is cut short, which the client takes as a failure
@@ -94,7 +116,7 @@ func sendBlock(out *bufio.Writer, blocks Resolver, id BlockID, skip int64) error
 	if err := checkLength(file, block); err != nil {
 		return sendReason(out, err)
 	}
-	if err := binary.Write(out, binary.LittleEndian, max(block.Length()-skip, 0)); err != nil {
+	if err := sendPrefix(out, max(block.Length()-skip, 0)); err != nil {
 		return err
 	}
 	_, err = out.ReadFrom(block.In(file, skip))
@@ -104,7 +126,7 @@ func sendBlock(out *bufio.Writer, blocks Resolver, id BlockID, skip int64) error
 func sendReason(out *bufio.Writer, cause error) error {
 	reason := cause.Error()
 	reason = reason[:min(len(reason), maxReason)]
-	if err := binary.Write(out, binary.LittleEndian, -int64(len(reason))); err != nil {
+	if err := sendPrefix(out, -int64(len(reason))); err != nil {
 		return err
 	}
 	_, err := out.WriteString(reason)

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/flint/flint/internal/frame"
 	"github.com/flint/flint/internal/memory"
@@ -20,8 +21,9 @@ type Writer struct {
 	space   *spill.Space
 	account *memory.Account
 	packer  *frame.Packer
-	out     output // nil once committed
+	out     output // nil once committed or closed
 	blocks  []frame.Extents
+	err     error // of a Write: records are missing, so the output must not be committed
 
 	// Records wait in one of these two.
 	buffers []*frame.Writer
@@ -29,6 +31,9 @@ type Writer struct {
 }
 
 func (m *manager) Writer(h Handle, attempt task.ID, space *spill.Space) (*Writer, error) {
+	if h.Reducers > MaxReducers {
+		return nil, fmt.Errorf("a shuffle can make at most %d partitions, not %d", MaxReducers, h.Reducers)
+	}
 	out, err := m.store.create(h, attempt)
 	if err != nil {
 		return nil, err
@@ -46,15 +51,12 @@ func (m *manager) Writer(h Handle, attempt task.ID, space *spill.Space) (*Writer
 	return w, nil
 }
 
-// makeBuffers gives each reducer as large a buffer as the budget allows.
+// makeBuffers gives each reducer a buffer. Together they take at most a quarter of what the task can
+// have, because the steps that feed the writer ask later, and spill if they are left too little.
 func (w *Writer) makeBuffers() {
-	size := frame.Size
-	for !w.account.Grow(int64(size * len(w.blocks))) {
-		if size /= 2; size == minBuffer {
-			w.account.Force(int64(size * len(w.blocks)))
-			break
-		}
-	}
+	each := w.account.Available() / 4 / int64(max(len(w.blocks), 1))
+	size := int(min(max(each, minBuffer), frame.Size))
+	w.account.Force(int64(size * len(w.blocks)))
 	w.buffers = make([]*frame.Writer, len(w.blocks))
 	for reducer := range w.buffers {
 		w.buffers[reducer] = frame.NewWriter(size, w.packer, func(b []byte) error { return w.emit(reducer, b) })
@@ -70,16 +72,24 @@ func (w *Writer) emit(reducer int, b []byte) error {
 }
 
 // Write adds a record to a reducer's block.
-func (w *Writer) Write(reducer int, key, value []byte) error {
+func (w *Writer) Write(reducer int, key, value []byte) (err error) {
 	w.space.Metrics.ShuffleWriteRecords++
 	if w.sorter != nil {
-		return w.sorter.add(reducer, key, value)
+		err = w.sorter.add(reducer, key, value)
+	} else {
+		err = w.buffers[reducer].Write(key, value)
 	}
-	return w.buffers[reducer].Write(key, value)
+	if err != nil {
+		w.err = err
+	}
+	return err
 }
 
 // Commit completes the output, and returns its status with the given checksum.
 func (w *Writer) Commit(checksum uint64) (*task.MapStatus, error) {
+	if w.err != nil {
+		return nil, w.err
+	}
 	if w.sorter != nil {
 		if err := w.sorter.flush(); err != nil {
 			return nil, err
@@ -108,6 +118,7 @@ func (w *Writer) Commit(checksum uint64) (*task.MapStatus, error) {
 func (w *Writer) Close() {
 	if w.out != nil {
 		w.out.abort()
+		w.out = nil // a second abort would lend a group of files to two attempts
 	}
 	if w.sorter != nil {
 		w.sorter.release()
