@@ -140,7 +140,8 @@ func (c *compiler) link(s *step, path string) (err error) {
 	return err
 }
 
-func (pl *plan) isByte() bool { return pl.size == 1 && pl.direct() == opUint8 }
+func (pl *plan) isByte() bool  { return pl.size == 1 && pl.direct() == opUint8 }
+func (pl *plan) isInt64() bool { return pl.size == 8 && pl.direct() == opInt64 }
 
 var kindOps = map[reflect.Kind]op{
 	reflect.Bool:      opBool,

@@ -77,6 +77,13 @@ func (r *reader) elements(elem *plan, base unsafe.Pointer, n int) {
 		copy(memory, r.take(uint64(len(memory))))
 		return
 	}
+	if elem.isInt64() {
+		ints := unsafe.Slice((*int64)(base), n)
+		for i := range ints {
+			ints[i] = r.varint()
+		}
+		return
+	}
 	for i := 0; i < n && r.err == nil; i++ {
 		r.value(elem, elem.at(base, i))
 	}

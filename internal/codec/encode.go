@@ -83,7 +83,7 @@ func appendElements(dst []byte, elem *plan, base unsafe.Pointer, n int, t trail)
 	switch {
 	case elem.verbatim:
 		return append(dst, elem.memory(base, n)...)
-	case elem.size == 8 && elem.direct() == opInt64:
+	case elem.isInt64():
 		for _, x := range unsafe.Slice((*int64)(base), n) {
 			dst = binary.AppendVarint(dst, x)
 		}
