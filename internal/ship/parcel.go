@@ -1,84 +1,106 @@
-// Package ship carries values, closures included, between processes of one executable.
+// Package ship carries Go values, closures included, between processes of one executable.
+//
+// Pack walks everything that a value reaches and records it as a graph of objects: blocks of
+// memory with their types, and links where their pointers were. Code, types and constants are
+// the same in every process, so links to them are offsets into the executable. Open allocates
+// the objects and joins them up again. A value that would not behave in the copy as it does in
+// the original is refused by Pack, with the path that leads to it.
 package ship
 
 import (
-	"bytes"
-	"encoding/gob"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
+	"unsafe"
 
-	"github.com/flint/flint/internal/ship/image"
+	"github.com/flint/flint/internal/ship/layout"
 )
-
-var (
-	code, textLo = image.Code()
-	textHi       = textLo + uintptr(len(code))
-	layoutCache  sync.Map
-)
-
-type state struct {
-	refs    []*Ref
-	resolve func(int64) any
-}
 
 // A Parcel is an immutable snapshot of a value. It is safe for concurrent use.
 type Parcel struct {
-	root node
-	refs []*Ref
+	objects  []object
+	refs     []*Ref
+	template func() (*template, error)
 }
 
-// A Ref is a pointer that travels as its ID alone.
+// A Ref stands for something that each process finds for itself, such as a broadcast value. A
+// *Ref travels as its ID alone, and Open asks its resolver for Local.
 type Ref struct {
 	ID    int64
 	Local any
 }
 
-// DriverOnly marks a struct that must not travel.
+// DriverOnly marks a struct that works on the driver only: Pack refuses any struct that has a
+// field of this type.
 type DriverOnly struct{}
 
-// A Refusal says why a value cannot travel.
-type Refusal struct{ Reason string }
+// Pack takes a deep snapshot of v, which nothing may be writing to meanwhile. Its error is a
+// *Refusal.
+func Pack[T any](v T) (*Parcel, error) {
+	return pack(reflect.TypeFor[T](), unsafe.Pointer(&v), layout.Of)
+}
 
-func (r *Refusal) Error() string { return r.Reason }
+// A layoutFunc returns the struct type of the closures whose code starts at pc.
+type layoutFunc func(pc uintptr) (reflect.Type, error)
 
-// Pack takes a deep snapshot of v. Its error is a *Refusal.
-func Pack[T any](v T) (p *Parcel, err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			err = &Refusal{Reason: fmt.Sprint(r)}
+func pack(t reflect.Type, value unsafe.Pointer, layoutOf layoutFunc) (*Parcel, error) {
+	// A func from Bind that its own state leads back to cannot be built from that state. It
+	// travels as the closure that it is, which takes another walk.
+	var unbound []unsafe.Pointer
+	for {
+		w := newWalker(layoutOf, unbound)
+		objects, refusal := w.snapshot(t, value)
+		if refusal != nil {
+			return nil, refusal
 		}
-	}()
-	var s state
-	root := s.pack(reflect.ValueOf(&v).Elem())
-	return &Parcel{root, s.refs}, nil
+		circular := w.circularBindings(objects)
+		if len(circular) == 0 {
+			return newParcel(objects, w.refs), nil
+		}
+		unbound = append(unbound, circular...)
+	}
 }
 
-// Bytes returns the parcel in the form that Load reads.
-func (p *Parcel) Bytes() []byte {
-	var b bytes.Buffer
-	_ = gob.NewEncoder(&b).Encode(p.root)
-	return b.Bytes()
+func newParcel(objects []object, refs []*Ref) *Parcel {
+	prepare := sync.OnceValues(func() (*template, error) { return newTemplate(objects) })
+	return &Parcel{objects: objects, refs: refs, template: prepare}
 }
 
-// Refs returns the Refs that Pack met.
-func (p *Parcel) Refs() []*Ref { return p.refs }
+// Refs returns the Refs that Pack met, which the parcel keeps alive. A loaded parcel has none.
+func (p *Parcel) Refs() []*Ref { return slices.Clone(p.refs) }
 
-// Load reads what Bytes gave in a process of the same executable.
+// Bytes encodes the parcel for Load. Each call returns a new slice.
+func (p *Parcel) Bytes() []byte { return encode(p.objects) }
+
+// Load decodes what Bytes returned in any process of this executable. It does not keep b.
 func Load(b []byte) (*Parcel, error) {
-	var p Parcel
-	if err := gob.NewDecoder(bytes.NewReader(b)).Decode(&p.root); err != nil {
+	objects, err := decode(b)
+	if err != nil {
 		return nil, err
 	}
-	return &p, nil
+	return newParcel(objects, nil), nil
 }
 
-// Open returns a private copy of the packed value. T is the type that Pack was given.
+// Open returns a copy of the packed value that shares nothing writable with any other copy. T is
+// the type that Pack was given, or one that a type assertion would convert the value to. Each
+// Ref's Local is resolve(ID), or nil if resolve is.
 func Open[T any](p *Parcel, resolve func(id int64) any) (T, error) {
-	var v T
-	(&state{resolve: resolve}).unpack(reflect.ValueOf(&v).Elem(), p.root)
-	return v, nil
+	var zero T
+	t, err := p.template()
+	if err != nil {
+		return zero, err
+	}
+	root, err := t.instantiate(resolve)
+	if err != nil {
+		return zero, err
+	}
+	packed := p.objects[rootIndex].typ
+	if packed == reflect.TypeFor[T]() {
+		return *(*T)(root), nil
+	}
+	if v, ok := reflect.TypeAssert[T](reflect.NewAt(packed, root).Elem()); ok {
+		return v, nil
+	}
+	return zero, fmt.Errorf("a parcel of %v cannot be opened as %v", packed, reflect.TypeFor[T]())
 }
-
-// Bind returns build(state).
-func Bind[S, F any](state S, build func(S) F) F { return build(state) }
