@@ -2,18 +2,42 @@ package driver
 
 import (
 	"context"
+	"errors"
+	"sync/atomic"
 
 	"github.com/flint/flint/internal/backend"
+	"github.com/flint/flint/internal/backend/agent"
 	"github.com/flint/flint/internal/backend/local"
+	"github.com/flint/flint/internal/backend/localcluster"
+	"github.com/flint/flint/internal/conf"
 	"github.com/flint/flint/internal/executor"
 )
 
+var handedOver atomic.Bool
+
 // ServeIfExecutor is the hand-over. In an executor process it serves tasks and never returns.
-// Elsewhere it returns at once.
-func ServeIfExecutor(newEngine executor.NewEngine) {}
+// Elsewhere it returns at once, as it does for a task that calls it.
+func ServeIfExecutor(newEngine executor.NewEngine) {
+	if !agent.IsExecutor() || executor.InTask() {
+		return
+	}
+	if handedOver.CompareAndSwap(false, true) {
+		agent.Main(newEngine)
+	}
+	select {} // another goroutine of the program came first
+}
 
-func refuseInExecutor() error { return nil }
+// refuseInExecutor keeps executors from starting executors without end.
+func refuseInExecutor() error {
+	if agent.IsExecutor() {
+		return errors.New("an application cannot be started inside a task")
+	}
+	return nil
+}
 
-func startBackend(_ context.Context, newEngine executor.NewEngine, config backend.Config) (backend.Backend, error) {
+func startBackend(ctx context.Context, newEngine executor.NewEngine, config backend.Config) (backend.Backend, error) {
+	if config.Settings.Master().Kind == conf.LocalCluster {
+		return localcluster.Start(ctx, config)
+	}
 	return local.Start(config, newEngine)
 }

@@ -186,3 +186,9 @@ func Refused(err error) task.Outcome {
 func Panicked(value any) task.Outcome {
 	return task.Outcome{Ending: task.Failed, Failure: &task.Failure{Message: fmt.Sprint("panic: ", value), Stack: string(debug.Stack())}}
 }
+
+// TooLarge is the outcome of an attempt that would send more than spark.rpc.message.maxSize in one piece.
+func TooLarge(what string, size int) task.Outcome {
+	return Refused(fmt.Errorf("%s would take %d bytes, which is more than %s allows: raise it, or keep large data in a file or a broadcast variable",
+		what, size, conf.MaxMessageSize.Name()))
+}

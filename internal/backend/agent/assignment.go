@@ -1,0 +1,95 @@
+// Package agent is the life of an executor process: it joins the driver, obeys it, and exits when the driver goes.
+//
+// A launcher starts the application's own binary with an Assignment in its environment.
+package agent
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/gob"
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/flint/flint/internal/rpc"
+)
+
+// The environment variables that make a process an executor. They are two, so that a launcher can
+// keep the secret where the rest would be on show.
+const (
+	AssignmentVariable = "FLINT_EXECUTOR"
+	SecretVariable     = "FLINT_EXECUTOR_SECRET"
+	// TetherVariable, if set, says that the process leads a process group of its own and has inherited
+	// two descriptors. When 3 ends, as it does with the launcher, the group is killed. 4 is only held open.
+	TetherVariable = "FLINT_EXECUTOR_TETHER"
+)
+
+// Assignment is what an executor knows before it has reached the driver.
+type Assignment struct {
+	ID     string
+	Driver string // host:port
+	Host   string // for locality and exclusion
+	Bind   string // the IP address at which other executors reach this one
+	Cores  int
+	Memory int64
+	// Dirs are its scratch folders, which it makes on first use. The launcher removes them.
+	Dirs []string
+	// WorkDir, if set, becomes the working folder at the hand-over.
+	WorkDir string
+	Zone    Zone
+}
+
+// Encode returns the value of AssignmentVariable.
+func (a Assignment) Encode() string {
+	var b bytes.Buffer
+	_ = gob.NewEncoder(&b).Encode(a) // plain data into memory; unlike JSON, gob keeps paths that are not UTF-8
+	return base64.StdEncoding.EncodeToString(b.Bytes())
+}
+
+// inherited is taken out of the environment before main runs, so that a program that this one
+// starts does not take itself for the executor, and no dump of the environment shows the secret.
+var inherited = inherit()
+
+type inheritance struct{ assignment, secret string }
+
+func inherit() inheritance {
+	if os.Getenv(AssignmentVariable) == "" {
+		return inheritance{}
+	}
+	take := func(name string) string {
+		defer os.Unsetenv(name)
+		return os.Getenv(name)
+	}
+	if take(TetherVariable) != "" {
+		holdTether()
+	}
+	return inheritance{take(AssignmentVariable), take(SecretVariable)}
+}
+
+// holdTether works before the hand-over too, and ends the processes that tasks have started.
+func holdTether() {
+	const lifeline, lease = 3, 4
+	syscall.CloseOnExec(lifeline)
+	syscall.CloseOnExec(lease)
+	go func() {
+		_, _ = os.NewFile(lifeline, "lifeline").Read(make([]byte, 1)) // nothing is ever written
+		_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
+	}()
+}
+
+// IsExecutor reports whether this process was started as an executor.
+func IsExecutor() bool { return inherited.assignment != "" }
+
+func (i inheritance) decode() (a Assignment, secret rpc.Secret, err error) {
+	data, err := base64.StdEncoding.DecodeString(i.assignment)
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&a)
+	}
+	if err != nil {
+		return a, secret, fmt.Errorf("$%s is not as Flint writes it, so unset it: %w", AssignmentVariable, err)
+	}
+	if secret, err = rpc.ParseSecret(i.secret); err != nil {
+		return a, secret, fmt.Errorf("$%s: %w", SecretVariable, err)
+	}
+	return a, secret, nil
+}

@@ -1,0 +1,53 @@
+package localcluster
+
+import (
+	"bytes"
+	"strings"
+	"unicode"
+)
+
+const (
+	keptBytes       = 2 << 10
+	longestHeadline = 300
+)
+
+// lastWords is the end of a process's output. The line with which Go announces a crash is kept
+// apart, because the stacks that follow it can be long.
+type lastWords struct {
+	tail     []byte
+	cut      bool
+	headline string
+}
+
+func (w *lastWords) add(lines []byte) {
+	for line := range bytes.Lines(lines) {
+		if bytes.HasPrefix(line, []byte("panic: ")) || bytes.HasPrefix(line, []byte("fatal error: ")) {
+			w.headline = string(bytes.TrimSpace(line[:min(len(line), longestHeadline)]))
+		}
+	}
+	w.tail = append(w.tail, lines...)
+	if excess := len(w.tail) - keptBytes; excess > 0 {
+		w.tail, w.cut = append(w.tail[:0], w.tail[excess:]...), true
+	}
+}
+
+// String continues a sentence about the process. It has nothing that could command a terminal.
+func (w *lastWords) String() string {
+	text := strings.TrimRight(string(w.tail), "\r\n")
+	if text == "" {
+		return ""
+	}
+	if w.cut {
+		text = "..." + text
+	}
+	text = "\nIts last output:\n" + text
+	if w.headline != "" {
+		text = ": " + w.headline + text
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) || r == '\n' || r == '\t' {
+			return r
+		}
+		return '?'
+	}, text)
+}

@@ -1,0 +1,113 @@
+// Package remote is the driver's side of executor processes, wherever they run.
+//
+// A launcher opens a Hub and, for each executor, calls Expect, starts a process with the
+// assignment and the secret, ends that process when the Peer is unwanted, and reports with Lost.
+package remote
+
+import (
+	"fmt"
+	"net"
+	"sync"
+
+	"google.golang.org/grpc"
+
+	"github.com/flint/flint/internal/backend"
+	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/rpc"
+	"github.com/flint/flint/internal/rpc/wire"
+	"github.com/flint/flint/internal/ship"
+	"github.com/flint/flint/internal/task"
+)
+
+// Hub is the server that executors join. It carries the driver's orders to them.
+type Hub struct {
+	driver     backend.Driver
+	settings   *conf.Settings
+	maxMessage int64
+	address    string
+	server     *grpc.Server
+	closing    chan struct{}
+	running    sync.WaitGroup
+
+	mu    sync.Mutex
+	peers map[string]*Peer // from Expect until Lost
+}
+
+// Listen opens a hub at host:port for the holders of secret.
+func Listen(config backend.Config, address string, secret rpc.Secret) (*Hub, error) {
+	credentials, err := rpc.NewCredentials(secret)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("open the driver's port for executors: %w", err)
+	}
+	h := &Hub{
+		driver: config.Driver, settings: config.Settings, maxMessage: conf.MaxMessageSize.Get(config.Settings),
+		address: listener.Addr().String(), server: credentials.NewServer(),
+		closing: make(chan struct{}), peers: map[string]*Peer{},
+	}
+	wire.RegisterDriverServer(h.server, service{hub: h})
+	h.running.Go(func() { _, _ = ship.BinaryHash() }) // while executors start; Register reports an error
+	h.running.Go(func() {
+		if err := h.server.Serve(listener); err != nil {
+			h.driver.Abort(fmt.Errorf("the driver's port for executors failed: %w", err))
+		}
+	})
+	return h, nil
+}
+
+// Address returns the host:port on which the hub listens.
+func (h *Hub) Address() string { return h.address }
+
+// Launch implements backend.Orders.
+func (h *Hub) Launch(executor string, attempt task.Attempt, stage *backend.Stage) {
+	if p := h.peer(executor); p != nil {
+		p.used.Store(true)
+		p.orders.Put(func(s *sender) { s.launch(attempt, stage) })
+	}
+}
+
+// Kill implements backend.Orders.
+func (h *Hub) Kill(executor string, attempt task.ID, reason string) {
+	if p := h.peer(executor); p != nil {
+		p.orders.Put(func(s *sender) { s.kill(attempt, reason) })
+	}
+}
+
+// DropStage implements backend.Orders.
+func (h *Hub) DropStage(stage int) { h.tellAll(func(s *sender) { s.dropStage(stage) }) }
+
+// Release implements backend.Orders.
+func (h *Hub) Release(release task.Release) { h.tellAll(func(s *sender) { s.release(release) }) }
+
+// GiveUp hangs up on an executor that the driver counts as lost, and makes its Peer unwanted.
+func (h *Hub) GiveUp(executor string) {
+	if p := h.peer(executor); p != nil {
+		p.dismiss()
+	}
+}
+
+// Close hangs up on the executors, which makes them exit.
+func (h *Hub) Close() {
+	close(h.closing)
+	h.server.Stop()
+	h.running.Wait()
+}
+
+func (h *Hub) peer(executor string) *Peer {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.peers[executor]
+}
+
+func (h *Hub) tellAll(o order) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, p := range h.peers {
+		if p.joined {
+			p.orders.Put(o)
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package wire
+
+import "github.com/flint/flint/internal/task"
+
+// Each FromX turns a value of package task into a message, whose method Task turns it back.
+
+// FromLaunch converts a launch. blob is a Batcher's.
+func FromLaunch(l task.Launch, blob func([]byte) *Blob) *Launch {
+	return &Launch{
+		Attempt: int64(l.ID), Stage: int64(l.Stage), StageAttempt: int64(l.StageAttempt), Partition: int64(l.Partition),
+		Number: int64(l.Number), Speculative: l.Speculative, Epoch: l.Epoch, Input: blob(l.Input),
+	}
+}
+
+// Task converts a launch. open is an Assembler's.
+func (l *Launch) Task(open func(*Blob) []byte) task.Launch {
+	return task.Launch{
+		Attempt: task.Attempt{
+			ID: task.ID(l.Attempt), Stage: int(l.Stage), StageAttempt: int(l.StageAttempt), Partition: int(l.Partition),
+			Number: int(l.Number), Speculative: l.Speculative, Epoch: l.Epoch,
+		},
+		Input: open(l.Input),
+	}
+}
+
+// FromRelease converts a release.
+func FromRelease(r task.Release) *Release {
+	return &Release{Shuffles: numbers[int64](r.Shuffles), Rdds: numbers[int64](r.RDDs), Broadcasts: r.Broadcasts}
+}
+
+// Task converts a release.
+func (r *Release) Task() task.Release {
+	return task.Release{Shuffles: numbers[int](r.Shuffles), RDDs: numbers[int](r.Rdds), Broadcasts: r.Broadcasts}
+}
+
+// FromExecutor converts an executor's description.
+func FromExecutor(e task.Executor) *Executor {
+	return &Executor{Id: e.ID, Host: e.Host, Address: e.Address, Cores: int64(e.Cores)}
+}
+
+// Task converts an executor's description.
+func (e *Executor) Task() task.Executor {
+	return task.Executor{ID: e.Id, Host: e.Host, Address: e.Address, Cores: int(e.Cores)}
+}
+
+// FromBlock converts a block's name.
+func FromBlock(b task.Block) *Block { return &Block{Rdd: int64(b.RDD), Partition: int64(b.Partition)} }
+
+// Task converts a block's name.
+func (b *Block) Task() task.Block { return task.Block{RDD: int(b.Rdd), Partition: int(b.Partition)} }
+
+// FromMapStatus converts a status, which may be nil.
+func FromMapStatus(s *task.MapStatus) *MapStatus {
+	if s == nil {
+		return nil
+	}
+	return &MapStatus{Executor: s.Executor, Host: s.Host, Address: s.Address, Attempt: int64(s.Attempt), Sizes: s.Sizes, Checksum: s.Checksum}
+}
+
+// Task converts a status. One that is missing gives nil.
+func (s *MapStatus) Task() *task.MapStatus {
+	if s.GetExecutor() == "" {
+		return nil
+	}
+	return &task.MapStatus{Executor: s.Executor, Host: s.Host, Address: s.Address, Attempt: task.ID(s.Attempt), Sizes: s.Sizes, Checksum: s.Checksum}
+}
+
+// Each converts a list.
+func Each[From, To any](list []From, convert func(From) To) []To {
+	var converted []To
+	for _, item := range list {
+		converted = append(converted, convert(item))
+	}
+	return converted
+}
+
+func numbers[To, From int | int64](list []From) []To {
+	return Each(list, func(n From) To { return To(n) })
+}
