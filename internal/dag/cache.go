@@ -1,0 +1,145 @@
+package dag
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/flint/flint/internal/lineage"
+	"github.com/flint/flint/internal/task"
+)
+
+// cache knows which executors hold which cached blocks.
+type cache struct {
+	rdds       map[int]*cachedRDD
+	byExecutor map[string]map[task.Block]bool
+
+	// After a rollback, an executor may yet report a stale block that it is about to drop. Its
+	// reports about those RDDs are ignored until its killed attempts have ended.
+	suspectRDDs      map[int]bool
+	suspectExecutors map[string]bool
+}
+
+type cachedRDD struct {
+	holders map[int][]task.Executor // by partition; never empty
+	sources []int                   // the shuffles that its stage reads for it, once traced
+	traced  bool
+}
+
+func newCache() cache {
+	return cache{
+		rdds: map[int]*cachedRDD{}, byExecutor: map[string]map[task.Block]bool{},
+		suspectRDDs: map[int]bool{}, suspectExecutors: map[string]bool{},
+	}
+}
+
+// UpdateBlocks notes the blocks that a live executor has gained, and then those that it has dropped.
+func (d *Scheduler) UpdateBlocks(executor string, added, dropped []task.Block) {
+	holder, live := d.tasks.Executor(executor)
+	if !live {
+		return
+	}
+	for _, block := range added {
+		d.cache.add(holder, block)
+	}
+	for _, block := range dropped {
+		d.cache.remove(executor, block)
+	}
+}
+
+// BlockHolders returns the executors that have a block.
+func (d *Scheduler) BlockHolders(block task.Block) []task.Executor {
+	if cached := d.cache.rdds[block.RDD]; cached != nil {
+		return slices.Clone(cached.holders[block.Partition])
+	}
+	return nil
+}
+
+func (c *cache) add(holder task.Executor, block task.Block) {
+	cached := c.rdds[block.RDD]
+	if cached == nil {
+		cached = &cachedRDD{holders: map[int][]task.Executor{}}
+		c.rdds[block.RDD] = cached
+	}
+	if c.byExecutor[holder.ID][block] || c.suspectRDDs[block.RDD] && c.suspectExecutors[holder.ID] {
+		return
+	}
+	if c.byExecutor[holder.ID] == nil {
+		c.byExecutor[holder.ID] = map[task.Block]bool{}
+	}
+	c.byExecutor[holder.ID][block] = true
+	cached.holders[block.Partition] = append(cached.holders[block.Partition], holder)
+}
+
+func (c *cache) remove(executor string, block task.Block) {
+	if !c.byExecutor[executor][block] {
+		return
+	}
+	if delete(c.byExecutor[executor], block); len(c.byExecutor[executor]) == 0 {
+		delete(c.byExecutor, executor)
+	}
+	holders := c.rdds[block.RDD].holders
+	holders[block.Partition] = slices.DeleteFunc(holders[block.Partition], func(e task.Executor) bool { return e.ID == executor })
+	if len(holders[block.Partition]) == 0 {
+		delete(holders, block.Partition)
+	}
+}
+
+func (c *cache) dropExecutor(executor string) {
+	for block := range c.byExecutor[executor] {
+		c.remove(executor, block)
+	}
+}
+
+func (c *cache) dropBlocks(rdd int) {
+	if cached := c.rdds[rdd]; cached != nil {
+		for partition, holders := range cached.holders {
+			for _, holder := range slices.Clone(holders) {
+				c.remove(holder.ID, task.Block{RDD: rdd, Partition: partition})
+			}
+		}
+	}
+}
+
+func (c *cache) holdsAll(rdd *lineage.RDD) bool {
+	cached := c.rdds[rdd.ID]
+	return cached != nil && len(cached.holders) == rdd.Partitions
+}
+
+func (c *cache) trustAgain(stopping func(executor string) bool) {
+	if len(c.suspectRDDs)+len(c.suspectExecutors) == 0 {
+		return
+	}
+	maps.DeleteFunc(c.suspectExecutors, func(executor string, _ bool) bool { return !stopping(executor) })
+	if len(c.suspectExecutors) == 0 {
+		clear(c.suspectRDDs)
+	}
+}
+
+// noteSources remembers which shuffles the cached RDDs of a pipeline came from, before the pipeline is let go.
+func (c *cache) noteSources(pipeline []*lineage.RDD) {
+	if !slices.ContainsFunc(pipeline, func(rdd *lineage.RDD) bool { return c.rdds[rdd.ID] != nil && !c.rdds[rdd.ID].traced }) {
+		return
+	}
+	sources := make(map[*lineage.RDD][]int, len(pipeline))
+	for _, rdd := range pipeline {
+		sources[rdd] = sourcesOf(rdd, sources)
+		if cached := c.rdds[rdd.ID]; cached != nil {
+			cached.sources, cached.traced = sources[rdd], true
+		}
+	}
+}
+
+func sourcesOf(rdd *lineage.RDD, known map[*lineage.RDD][]int) (sources []int) {
+	if len(rdd.Deps) == 1 && rdd.Deps[0].Shuffle == nil {
+		return known[rdd.Deps[0].Parent]
+	}
+	for _, dep := range rdd.Deps {
+		if dep.Shuffle != nil {
+			sources = append(sources, dep.Shuffle.ID)
+		} else {
+			sources = append(sources, known[dep.Parent]...)
+		}
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources)
+}
