@@ -23,6 +23,7 @@ func (e *FetchError) Error() string { return e.Message }
 type Input struct {
 	Shuffle, Maps int
 	Reducer       int
+	Range         MapRange
 	Epoch         int64 // of the task's launch
 }
 
@@ -59,7 +60,7 @@ func (m *manager) Reader(in Input, space *spill.Space) (*Reader, error) {
 			message := fmt.Sprintf("shuffle %d has no output of map %d", shuffle, i)
 			return nil, &FetchError{task.FetchFailure{Shuffle: shuffle, Map: i, Message: message}}
 		}
-		if size := status.Sizes.Of(reducer); size > 0 {
+		if size := status.Sizes.Of(reducer); size > 0 && in.Range.has(i) {
 			r.sources = append(r.sources, &source{mapIndex: i, status: status, size: size, local: status.Executor == m.env.Self.ID})
 		}
 	}
