@@ -1,0 +1,36 @@
+package agent
+
+import (
+	"reflect"
+	"testing"
+	"time"
+	_ "time/tzdata"
+
+	"github.com/flint/flint/internal/rpc"
+)
+
+func TestAZoneKeepsItsRules(t *testing.T) {
+	summer := time.Date(2026, 7, 1, 12, 0, 0, 0, time.UTC)
+	for want, zone := range map[string]Zone{
+		"14:00": {Name: "Europe/Berlin", Offset: 3600},
+		"17:30": {Name: "Head office", Offset: 19800},
+		"11:00": {Name: "Local", Offset: -3600},
+	} {
+		if got := summer.In(zone.location()).Format("15:04"); got != want {
+			t.Errorf("noon in %s is %s, want %s", zone.Name, got, want)
+		}
+	}
+}
+
+func TestAnAssignmentSurvivesTheEnvironment(t *testing.T) {
+	want, secret := Assignment{ID: "3", Dirs: []string{"/caf\xe9/a b"}, Zone: Zone{Name: "Local", Rules: []byte{0, 1}}}, rpc.NewSecret()
+	got, gotSecret, err := inheritance{want.Encode(), secret.Reveal()}.decode()
+	if err != nil || !reflect.DeepEqual(got, want) || gotSecret.Reveal() != secret.Reveal() {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	for _, bad := range []inheritance{{"1", secret.Reveal()}, {want.Encode(), ""}} {
+		if _, _, err := bad.decode(); err == nil {
+			t.Errorf("%+v was accepted", bad)
+		}
+	}
+}
