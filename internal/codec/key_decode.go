@@ -92,6 +92,10 @@ func (r *keyReader) keySlice(s *step) sliceHeader {
 	for r.hasElement(s) && r.descend() {
 		if h.len == h.cap {
 			h.cap = max(4, 2*h.cap)
+			if !s.marked() && s.elem.flat {
+				// The rest of the key is numbers, whose forms are no longer than they are.
+				h.cap = max(h.cap, (len(r.src)-r.pos)/int(s.elem.size))
+			}
 			grown := s.newArray(h.cap)
 			s.copyArray(grown, h.data, h.len)
 			h.data = grown

@@ -24,7 +24,7 @@ func (t trail) enter(s *step, target unsafe.Pointer, length int) trail {
 		panic(s.fault(errCycle))
 	case here.depth > MaxDepth:
 		panic(s.fault(errTooDeep))
-	case here.depth&t.depth == 0:
+	case here.depth&t.depth == 0, t.address == 0: // an interface has no address, so what it holds stands in
 		return here
 	}
 	t.depth++
