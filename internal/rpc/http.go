@@ -1,8 +1,6 @@
 package rpc
 
 import (
-	"crypto/tls"
-	"log/slog"
 	"net"
 	"net/http"
 	"time"
@@ -19,19 +17,16 @@ const (
 func (c *Credentials) ServeHTTP(listener net.Listener, handler http.Handler) *http.Server {
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: handshakeTimeout, MaxHeaderBytes: maxHeaderBytes,
-		// A peer that dies, or a stranger, breaks off a handshake. That is no news for the user.
-		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 	}
-	go func() { _ = server.Serve(tls.NewListener(listener, c.tlsConfig())) }() // clients report a server that has stopped
+	go func() { _ = server.Serve(blockListener{listener, c}) }() // clients report a server that has stopped
 	return server
 }
 
 // HTTPClient returns a client for servers that ServeHTTP runs. Its URLs start with http://,
 // since the TLS lies below it. It uses no proxy.
 func (c *Credentials) HTTPClient() *http.Client {
-	dialer := &tls.Dialer{NetDialer: &net.Dialer{Timeout: handshakeTimeout}, Config: c.tlsConfig()}
 	return &http.Client{Transport: &http.Transport{
-		DialContext: dialer.DialContext, DisableCompression: true,
+		DialContext: c.dialBlocks, DisableCompression: true,
 		MaxIdleConnsPerHost: idlePerPeer, IdleConnTimeout: idleTimeout,
 	}}
 }

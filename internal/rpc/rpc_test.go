@@ -1,12 +1,14 @@
 package rpc
 
 import (
+	"bytes"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -109,6 +111,14 @@ func TestHTTPAdmitsOnlyTheSecret(t *testing.T) {
 		t.Errorf("with another secret: %v", err)
 	}
 	for name, config := range intruders(own) {
+		config.NextProtos = own.blockConfig(listener.Addr()).NextProtos
+		conn := must(tls.Dial("tcp", listener.Addr().String(), config))
+		fmt.Fprint(conn.NetConn(), "GET / HTTP/1.0\r\n\r\n")
+		if reply, _ := io.ReadAll(conn.NetConn()); bytes.Contains(reply, []byte("block")) {
+			t.Errorf("with %s, in the clear: got %q", name, reply)
+		}
+		conn.Close()
+		config.NextProtos = nil
 		if body, err := get(&http.Client{Transport: &http.Transport{DialContext: (&tls.Dialer{Config: config}).DialContext}}); err == nil {
 			t.Errorf("with %s: got %q", name, body)
 		}
@@ -129,7 +139,55 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 	}
 }
 
-// BenchmarkBlockTransfer shows what TLS costs on loopback.
+// disguised is one end of a connection that seems to be between two other addresses.
+type disguised struct {
+	net.Conn
+	server string
+	sent   *bytes.Buffer
+}
+
+func (c disguised) LocalAddr() net.Addr {
+	return net.TCPAddrFromAddrPort(netip.MustParseAddrPort(c.server))
+}
+func (c disguised) RemoteAddr() net.Addr { return c.LocalAddr() }
+
+func (c disguised) Write(p []byte) (int, error) {
+	c.sent.Write(p)
+	return c.Conn.Write(p)
+}
+
+func TestBlocksAreInTheClearOnLoopbackOnly(t *testing.T) {
+	own, client := pair()
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	for _, c := range []struct{ dialled, served, want string }{
+		{"127.0.0.1:7", "127.0.0.1:7", "clear"},
+		{"192.0.2.1:7", "192.0.2.1:7", "encrypted"},
+		{"127.0.0.1:7", "192.0.2.1:7", "encrypted"}, // through a tunnel
+		{"127.0.0.1:7", "127.0.0.1:8", "refused"},   // relayed by whoever took a dead executor's port
+	} {
+		var sent bytes.Buffer
+		near := disguised{must(net.Dial("tcp", listener.Addr().String())), c.dialled, &sent}
+		far := &blockConn{Conn: disguised{must(listener.Accept()), c.served, new(bytes.Buffer)}, credentials: own}
+		go func() {
+			defer near.Close()
+			if conn, err := client.greet(t.Context(), near); err == nil {
+				fmt.Fprint(conn, "payload")
+			}
+		}()
+		arrived, _ := io.ReadAll(far)
+		far.Close()
+		got := "refused"
+		if string(arrived) == "payload" {
+			got = map[bool]string{true: "clear", false: "encrypted"}[strings.Contains(sent.String(), "payload")]
+		}
+		if got != c.want {
+			t.Errorf("from %s to %s: %s, want %s", c.dialled, c.served, got, c.want)
+		}
+	}
+}
+
+// BenchmarkBlockTransfer compares a block server on loopback with one that encrypts and one that does not authenticate.
 func BenchmarkBlockTransfer(b *testing.B) {
 	const writes, size = 64, 256 << 10
 	own, client := pair()
@@ -159,6 +217,7 @@ func BenchmarkBlockTransfer(b *testing.B) {
 			}
 		}
 	}
-	b.Run("tls", measure(client.HTTPClient(), secure))
+	b.Run("loopback", measure(client.HTTPClient(), secure))
+	b.Run("encrypted", measure(&http.Client{Transport: &http.Transport{DialContext: (&tls.Dialer{Config: client.tlsConfig()}).DialContext}}, secure))
 	b.Run("plain", measure(&http.Client{Transport: new(http.Transport)}, plain))
 }

@@ -1,8 +1,9 @@
 // Package rpc is the authenticated transport between Flint's processes: gRPC for control and HTTP for blocks.
 //
-// Every connection is mutual TLS 1.3, on loopback too. Processes that share a Secret derive the
-// same Ed25519 key from it, and each side accepts only a peer that proves that it holds that key.
-// So there are no certificates to issue or renew, and host names and clocks play no part.
+// Every connection begins with a mutual TLS 1.3 handshake, on loopback too. Processes that share a
+// Secret derive the same Ed25519 key from it, and each side accepts only a peer that proves that it
+// holds that key. So there are no certificates to issue or renew, and host names and clocks play no part.
+// All traffic is encrypted, except for blocks on loopback.
 package rpc
 
 import (

@@ -4,14 +4,15 @@
 package agent
 
 import (
-	"bytes"
 	"encoding/base64"
-	"encoding/gob"
 	"fmt"
 	"os"
 	"syscall"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/flint/flint/internal/rpc"
+	"github.com/flint/flint/internal/rpc/wire"
 )
 
 // The environment variables that make a process an executor. They are two, so that a launcher can
@@ -40,10 +41,26 @@ type Assignment struct {
 }
 
 // Encode returns the value of AssignmentVariable.
-func (a Assignment) Encode() string {
-	var b bytes.Buffer
-	_ = gob.NewEncoder(&b).Encode(a) // plain data into memory; unlike JSON, gob keeps paths that are not UTF-8
-	return base64.StdEncoding.EncodeToString(b.Bytes())
+func (a Assignment) Encode() (string, error) {
+	data, err := proto.Marshal(&wire.Assignment{
+		Id: a.ID, Driver: a.Driver, Host: a.Host, Bind: a.Bind, Cores: int64(a.Cores), Memory: a.Memory,
+		Dirs: wire.Each(a.Dirs, func(dir string) []byte { return []byte(dir) }), WorkDir: []byte(a.WorkDir),
+		ZoneName: []byte(a.Zone.Name), ZoneRules: a.Zone.Rules, ZoneOffset: int64(a.Zone.Offset),
+	})
+	return base64.StdEncoding.EncodeToString(data), err
+}
+
+func decodeAssignment(text string) (Assignment, error) {
+	var m wire.Assignment
+	data, err := base64.StdEncoding.DecodeString(text)
+	if err == nil {
+		err = proto.Unmarshal(data, &m)
+	}
+	return Assignment{
+		ID: m.Id, Driver: m.Driver, Host: m.Host, Bind: m.Bind, Cores: int(m.Cores), Memory: m.Memory,
+		Dirs: wire.Each(m.Dirs, func(dir []byte) string { return string(dir) }), WorkDir: string(m.WorkDir),
+		Zone: Zone{Name: string(m.ZoneName), Rules: m.ZoneRules, Offset: int(m.ZoneOffset)},
+	}, err
 }
 
 // inherited is taken out of the environment before main runs, so that a program that this one
@@ -81,11 +98,7 @@ func holdTether() {
 func IsExecutor() bool { return inherited.assignment != "" }
 
 func (i inheritance) decode() (a Assignment, secret rpc.Secret, err error) {
-	data, err := base64.StdEncoding.DecodeString(i.assignment)
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&a)
-	}
-	if err != nil {
+	if a, err = decodeAssignment(i.assignment); err != nil {
 		return a, secret, fmt.Errorf("$%s is not as Flint writes it, so unset it: %w", AssignmentVariable, err)
 	}
 	if secret, err = rpc.ParseSecret(i.secret); err != nil {

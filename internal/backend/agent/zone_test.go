@@ -23,12 +23,17 @@ func TestAZoneKeepsItsRules(t *testing.T) {
 }
 
 func TestAnAssignmentSurvivesTheEnvironment(t *testing.T) {
-	want, secret := Assignment{ID: "3", Dirs: []string{"/caf\xe9/a b"}, Zone: Zone{Name: "Local", Rules: []byte{0, 1}}}, rpc.NewSecret()
-	got, gotSecret, err := inheritance{want.Encode(), secret.Reveal()}.decode()
+	want := Assignment{"3", "driver:1", "host", "::1", 2, 64, []string{"/caf\xe9/a b"}, "/work", Zone{"Local", []byte{0, 1}, -60}}
+	secret := rpc.NewSecret()
+	encoded, err := want.Encode()
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, gotSecret, err := inheritance{encoded, secret.Reveal()}.decode()
 	if err != nil || !reflect.DeepEqual(got, want) || gotSecret.Reveal() != secret.Reveal() {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	for _, bad := range []inheritance{{"1", secret.Reveal()}, {want.Encode(), ""}} {
+	for _, bad := range []inheritance{{"1", secret.Reveal()}, {encoded, ""}} {
 		if _, _, err := bad.decode(); err == nil {
 			t.Errorf("%+v was accepted", bad)
 		}

@@ -37,6 +37,10 @@ func (p program) start(assignment agent.Assignment, out *output) (*process, erro
 	if err != nil {
 		return nil, err
 	}
+	encoded, err := assignment.Encode()
+	if err != nil {
+		return nil, err
+	}
 	theirEnd, lifeline, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -45,7 +49,7 @@ func (p program) start(assignment agent.Assignment, out *output) (*process, erro
 	cmd := &exec.Cmd{
 		Path: path, Args: firstArgs, Stdout: out.stdout.writeEnd, Stderr: out.stderr.writeEnd,
 		Env: slices.Concat(p.environment, []string{
-			agent.AssignmentVariable + "=" + assignment.Encode(),
+			agent.AssignmentVariable + "=" + encoded,
 			agent.SecretVariable + "=" + p.secret.Reveal(),
 			agent.TetherVariable + "=1",
 		}),

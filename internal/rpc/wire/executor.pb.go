@@ -26,6 +26,131 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Assignment reaches an executor in its environment.
+type Assignment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Driver        string                 `protobuf:"bytes,2,opt,name=driver,proto3" json:"driver,omitempty"`
+	Host          string                 `protobuf:"bytes,3,opt,name=host,proto3" json:"host,omitempty"`
+	Bind          string                 `protobuf:"bytes,4,opt,name=bind,proto3" json:"bind,omitempty"`
+	Cores         int64                  `protobuf:"varint,5,opt,name=cores,proto3" json:"cores,omitempty"`
+	Memory        int64                  `protobuf:"varint,6,opt,name=memory,proto3" json:"memory,omitempty"`
+	Dirs          [][]byte               `protobuf:"bytes,7,rep,name=dirs,proto3" json:"dirs,omitempty"`
+	WorkDir       []byte                 `protobuf:"bytes,8,opt,name=work_dir,json=workDir,proto3" json:"work_dir,omitempty"`
+	ZoneName      []byte                 `protobuf:"bytes,9,opt,name=zone_name,json=zoneName,proto3" json:"zone_name,omitempty"`
+	ZoneRules     []byte                 `protobuf:"bytes,10,opt,name=zone_rules,json=zoneRules,proto3" json:"zone_rules,omitempty"`
+	ZoneOffset    int64                  `protobuf:"varint,11,opt,name=zone_offset,json=zoneOffset,proto3" json:"zone_offset,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Assignment) Reset() {
+	*x = Assignment{}
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Assignment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Assignment) ProtoMessage() {}
+
+func (x *Assignment) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
+func (*Assignment) Descriptor() ([]byte, []int) {
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Assignment) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Assignment) GetDriver() string {
+	if x != nil {
+		return x.Driver
+	}
+	return ""
+}
+
+func (x *Assignment) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *Assignment) GetBind() string {
+	if x != nil {
+		return x.Bind
+	}
+	return ""
+}
+
+func (x *Assignment) GetCores() int64 {
+	if x != nil {
+		return x.Cores
+	}
+	return 0
+}
+
+func (x *Assignment) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *Assignment) GetDirs() [][]byte {
+	if x != nil {
+		return x.Dirs
+	}
+	return nil
+}
+
+func (x *Assignment) GetWorkDir() []byte {
+	if x != nil {
+		return x.WorkDir
+	}
+	return nil
+}
+
+func (x *Assignment) GetZoneName() []byte {
+	if x != nil {
+		return x.ZoneName
+	}
+	return nil
+}
+
+func (x *Assignment) GetZoneRules() []byte {
+	if x != nil {
+		return x.ZoneRules
+	}
+	return nil
+}
+
+func (x *Assignment) GetZoneOffset() int64 {
+	if x != nil {
+		return x.ZoneOffset
+	}
+	return 0
+}
+
 type Hello struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Executor      string                 `protobuf:"bytes,1,opt,name=executor,proto3" json:"executor,omitempty"`
@@ -36,7 +161,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[0]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -48,7 +173,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[0]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -61,7 +186,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{0}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *Hello) GetExecutor() string {
@@ -87,7 +212,7 @@ type Welcome struct {
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[1]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -99,7 +224,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[1]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -112,7 +237,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{1}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Welcome) GetSettings() map[string][]byte {
@@ -133,7 +258,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[2]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -145,7 +270,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[2]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -158,7 +283,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{2}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Part) GetTotal() int64 {
@@ -186,7 +311,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[3]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -198,7 +323,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[3]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -211,7 +336,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{3}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Blob) GetData() []byte {
@@ -238,7 +363,7 @@ type Orders struct {
 
 func (x *Orders) Reset() {
 	*x = Orders{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[4]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -250,7 +375,7 @@ func (x *Orders) String() string {
 func (*Orders) ProtoMessage() {}
 
 func (x *Orders) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[4]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -263,7 +388,7 @@ func (x *Orders) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Orders.ProtoReflect.Descriptor instead.
 func (*Orders) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{4}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Orders) GetPart() *Part {
@@ -296,7 +421,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[5]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -308,7 +433,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[5]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -321,7 +446,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{5}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Order) GetOrder() isOrder_Order {
@@ -420,7 +545,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[6]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -432,7 +557,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[6]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -445,7 +570,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{6}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Stage) GetId() int64 {
@@ -478,7 +603,7 @@ type Launch struct {
 
 func (x *Launch) Reset() {
 	*x = Launch{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[7]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -490,7 +615,7 @@ func (x *Launch) String() string {
 func (*Launch) ProtoMessage() {}
 
 func (x *Launch) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[7]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -503,7 +628,7 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launch.ProtoReflect.Descriptor instead.
 func (*Launch) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{7}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Launch) GetAttempt() int64 {
@@ -572,7 +697,7 @@ type Kill struct {
 
 func (x *Kill) Reset() {
 	*x = Kill{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[8]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +709,7 @@ func (x *Kill) String() string {
 func (*Kill) ProtoMessage() {}
 
 func (x *Kill) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[8]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,7 +722,7 @@ func (x *Kill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kill.ProtoReflect.Descriptor instead.
 func (*Kill) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{8}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Kill) GetAttempt() int64 {
@@ -625,7 +750,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[9]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -637,7 +762,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[9]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -650,7 +775,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{9}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Release) GetShuffles() []int64 {
@@ -686,7 +811,7 @@ type Reports struct {
 
 func (x *Reports) Reset() {
 	*x = Reports{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[10]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -698,7 +823,7 @@ func (x *Reports) String() string {
 func (*Reports) ProtoMessage() {}
 
 func (x *Reports) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[10]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -711,7 +836,7 @@ func (x *Reports) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reports.ProtoReflect.Descriptor instead.
 func (*Reports) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{10}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Reports) GetPart() *Part {
@@ -751,7 +876,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[11]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -763,7 +888,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[11]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -776,7 +901,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{11}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Report) GetAttempt() int64 {
@@ -848,7 +973,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[12]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -860,7 +985,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[12]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -873,7 +998,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{12}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Failure) GetMessage() *Blob {
@@ -924,7 +1049,7 @@ type FetchFailure struct {
 
 func (x *FetchFailure) Reset() {
 	*x = FetchFailure{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[13]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -936,7 +1061,7 @@ func (x *FetchFailure) String() string {
 func (*FetchFailure) ProtoMessage() {}
 
 func (x *FetchFailure) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[13]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -949,7 +1074,7 @@ func (x *FetchFailure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchFailure.ProtoReflect.Descriptor instead.
 func (*FetchFailure) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{13}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *FetchFailure) GetShuffle() int64 {
@@ -1009,7 +1134,7 @@ type Metrics struct {
 
 func (x *Metrics) Reset() {
 	*x = Metrics{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[14]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1021,7 +1146,7 @@ func (x *Metrics) String() string {
 func (*Metrics) ProtoMessage() {}
 
 func (x *Metrics) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[14]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1034,7 +1159,7 @@ func (x *Metrics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Metrics.ProtoReflect.Descriptor instead.
 func (*Metrics) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{14}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Metrics) GetRunNanos() int64 {
@@ -1150,7 +1275,7 @@ type MapStatus struct {
 
 func (x *MapStatus) Reset() {
 	*x = MapStatus{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[15]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1162,7 +1287,7 @@ func (x *MapStatus) String() string {
 func (*MapStatus) ProtoMessage() {}
 
 func (x *MapStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[15]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1175,7 +1300,7 @@ func (x *MapStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapStatus.ProtoReflect.Descriptor instead.
 func (*MapStatus) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{15}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *MapStatus) GetExecutor() string {
@@ -1229,7 +1354,7 @@ type MapStatuses struct {
 
 func (x *MapStatuses) Reset() {
 	*x = MapStatuses{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[16]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1241,7 +1366,7 @@ func (x *MapStatuses) String() string {
 func (*MapStatuses) ProtoMessage() {}
 
 func (x *MapStatuses) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[16]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1254,7 +1379,7 @@ func (x *MapStatuses) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapStatuses.ProtoReflect.Descriptor instead.
 func (*MapStatuses) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{16}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *MapStatuses) GetStatuses() []*MapStatus {
@@ -1276,7 +1401,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[17]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1288,7 +1413,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[17]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1301,7 +1426,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{17}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Executor) GetId() string {
@@ -1341,7 +1466,7 @@ type ExecutorList struct {
 
 func (x *ExecutorList) Reset() {
 	*x = ExecutorList{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[18]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1353,7 +1478,7 @@ func (x *ExecutorList) String() string {
 func (*ExecutorList) ProtoMessage() {}
 
 func (x *ExecutorList) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[18]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1366,7 +1491,7 @@ func (x *ExecutorList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecutorList.ProtoReflect.Descriptor instead.
 func (*ExecutorList) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{18}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ExecutorList) GetExecutors() []*Executor {
@@ -1386,7 +1511,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[19]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1398,7 +1523,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[19]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1411,7 +1536,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{19}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Block) GetRdd() int64 {
@@ -1439,7 +1564,7 @@ type BlockUpdate struct {
 
 func (x *BlockUpdate) Reset() {
 	*x = BlockUpdate{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[20]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1451,7 +1576,7 @@ func (x *BlockUpdate) String() string {
 func (*BlockUpdate) ProtoMessage() {}
 
 func (x *BlockUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[20]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1464,7 +1589,7 @@ func (x *BlockUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockUpdate.ProtoReflect.Descriptor instead.
 func (*BlockUpdate) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{20}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *BlockUpdate) GetExecutor() string {
@@ -1497,7 +1622,7 @@ type ShuffleID struct {
 
 func (x *ShuffleID) Reset() {
 	*x = ShuffleID{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[21]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1509,7 +1634,7 @@ func (x *ShuffleID) String() string {
 func (*ShuffleID) ProtoMessage() {}
 
 func (x *ShuffleID) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[21]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1522,7 +1647,7 @@ func (x *ShuffleID) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShuffleID.ProtoReflect.Descriptor instead.
 func (*ShuffleID) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{21}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ShuffleID) GetId() int64 {
@@ -1541,7 +1666,7 @@ type BroadcastID struct {
 
 func (x *BroadcastID) Reset() {
 	*x = BroadcastID{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[22]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1553,7 +1678,7 @@ func (x *BroadcastID) String() string {
 func (*BroadcastID) ProtoMessage() {}
 
 func (x *BroadcastID) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[22]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1566,7 +1691,7 @@ func (x *BroadcastID) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BroadcastID.ProtoReflect.Descriptor instead.
 func (*BroadcastID) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{22}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *BroadcastID) GetId() int64 {
@@ -1585,7 +1710,7 @@ type CommitRequest struct {
 
 func (x *CommitRequest) Reset() {
 	*x = CommitRequest{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[23]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1597,7 +1722,7 @@ func (x *CommitRequest) String() string {
 func (*CommitRequest) ProtoMessage() {}
 
 func (x *CommitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[23]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1610,7 +1735,7 @@ func (x *CommitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitRequest.ProtoReflect.Descriptor instead.
 func (*CommitRequest) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{23}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CommitRequest) GetAttempt() int64 {
@@ -1629,7 +1754,7 @@ type CommitAnswer struct {
 
 func (x *CommitAnswer) Reset() {
 	*x = CommitAnswer{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[24]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1641,7 +1766,7 @@ func (x *CommitAnswer) String() string {
 func (*CommitAnswer) ProtoMessage() {}
 
 func (x *CommitAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[24]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1654,7 +1779,7 @@ func (x *CommitAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitAnswer.ProtoReflect.Descriptor instead.
 func (*CommitAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{24}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CommitAnswer) GetGranted() bool {
@@ -1672,7 +1797,7 @@ type Nothing struct {
 
 func (x *Nothing) Reset() {
 	*x = Nothing{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[25]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1684,7 +1809,7 @@ func (x *Nothing) String() string {
 func (*Nothing) ProtoMessage() {}
 
 func (x *Nothing) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[25]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1697,14 +1822,30 @@ func (x *Nothing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nothing.ProtoReflect.Descriptor instead.
 func (*Nothing) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{25}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{26}
 }
 
 var File_internal_rpc_wire_executor_proto protoreflect.FileDescriptor
 
 const file_internal_rpc_wire_executor_proto_rawDesc = "" +
 	"\n" +
-	" internal/rpc/wire/executor.proto\x12\x0eflint.executor\"D\n" +
+	" internal/rpc/wire/executor.proto\x12\x0eflint.executor\"\x96\x02\n" +
+	"\n" +
+	"Assignment\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06driver\x18\x02 \x01(\tR\x06driver\x12\x12\n" +
+	"\x04host\x18\x03 \x01(\tR\x04host\x12\x12\n" +
+	"\x04bind\x18\x04 \x01(\tR\x04bind\x12\x14\n" +
+	"\x05cores\x18\x05 \x01(\x03R\x05cores\x12\x16\n" +
+	"\x06memory\x18\x06 \x01(\x03R\x06memory\x12\x12\n" +
+	"\x04dirs\x18\a \x03(\fR\x04dirs\x12\x19\n" +
+	"\bwork_dir\x18\b \x01(\fR\aworkDir\x12\x1b\n" +
+	"\tzone_name\x18\t \x01(\fR\bzoneName\x12\x1d\n" +
+	"\n" +
+	"zone_rules\x18\n" +
+	" \x01(\fR\tzoneRules\x12\x1f\n" +
+	"\vzone_offset\x18\v \x01(\x03R\n" +
+	"zoneOffset\"D\n" +
 	"\x05Hello\x12\x1a\n" +
 	"\bexecutor\x18\x01 \x01(\tR\bexecutor\x12\x1f\n" +
 	"\vbinary_hash\x18\x02 \x01(\tR\n" +
@@ -1852,78 +1993,79 @@ func file_internal_rpc_wire_executor_proto_rawDescGZIP() []byte {
 	return file_internal_rpc_wire_executor_proto_rawDescData
 }
 
-var file_internal_rpc_wire_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_internal_rpc_wire_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_internal_rpc_wire_executor_proto_goTypes = []any{
-	(*Hello)(nil),         // 0: flint.executor.Hello
-	(*Welcome)(nil),       // 1: flint.executor.Welcome
-	(*Part)(nil),          // 2: flint.executor.Part
-	(*Blob)(nil),          // 3: flint.executor.Blob
-	(*Orders)(nil),        // 4: flint.executor.Orders
-	(*Order)(nil),         // 5: flint.executor.Order
-	(*Stage)(nil),         // 6: flint.executor.Stage
-	(*Launch)(nil),        // 7: flint.executor.Launch
-	(*Kill)(nil),          // 8: flint.executor.Kill
-	(*Release)(nil),       // 9: flint.executor.Release
-	(*Reports)(nil),       // 10: flint.executor.Reports
-	(*Report)(nil),        // 11: flint.executor.Report
-	(*Failure)(nil),       // 12: flint.executor.Failure
-	(*FetchFailure)(nil),  // 13: flint.executor.FetchFailure
-	(*Metrics)(nil),       // 14: flint.executor.Metrics
-	(*MapStatus)(nil),     // 15: flint.executor.MapStatus
-	(*MapStatuses)(nil),   // 16: flint.executor.MapStatuses
-	(*Executor)(nil),      // 17: flint.executor.Executor
-	(*ExecutorList)(nil),  // 18: flint.executor.ExecutorList
-	(*Block)(nil),         // 19: flint.executor.Block
-	(*BlockUpdate)(nil),   // 20: flint.executor.BlockUpdate
-	(*ShuffleID)(nil),     // 21: flint.executor.ShuffleID
-	(*BroadcastID)(nil),   // 22: flint.executor.BroadcastID
-	(*CommitRequest)(nil), // 23: flint.executor.CommitRequest
-	(*CommitAnswer)(nil),  // 24: flint.executor.CommitAnswer
-	(*Nothing)(nil),       // 25: flint.executor.Nothing
-	nil,                   // 26: flint.executor.Welcome.SettingsEntry
+	(*Assignment)(nil),    // 0: flint.executor.Assignment
+	(*Hello)(nil),         // 1: flint.executor.Hello
+	(*Welcome)(nil),       // 2: flint.executor.Welcome
+	(*Part)(nil),          // 3: flint.executor.Part
+	(*Blob)(nil),          // 4: flint.executor.Blob
+	(*Orders)(nil),        // 5: flint.executor.Orders
+	(*Order)(nil),         // 6: flint.executor.Order
+	(*Stage)(nil),         // 7: flint.executor.Stage
+	(*Launch)(nil),        // 8: flint.executor.Launch
+	(*Kill)(nil),          // 9: flint.executor.Kill
+	(*Release)(nil),       // 10: flint.executor.Release
+	(*Reports)(nil),       // 11: flint.executor.Reports
+	(*Report)(nil),        // 12: flint.executor.Report
+	(*Failure)(nil),       // 13: flint.executor.Failure
+	(*FetchFailure)(nil),  // 14: flint.executor.FetchFailure
+	(*Metrics)(nil),       // 15: flint.executor.Metrics
+	(*MapStatus)(nil),     // 16: flint.executor.MapStatus
+	(*MapStatuses)(nil),   // 17: flint.executor.MapStatuses
+	(*Executor)(nil),      // 18: flint.executor.Executor
+	(*ExecutorList)(nil),  // 19: flint.executor.ExecutorList
+	(*Block)(nil),         // 20: flint.executor.Block
+	(*BlockUpdate)(nil),   // 21: flint.executor.BlockUpdate
+	(*ShuffleID)(nil),     // 22: flint.executor.ShuffleID
+	(*BroadcastID)(nil),   // 23: flint.executor.BroadcastID
+	(*CommitRequest)(nil), // 24: flint.executor.CommitRequest
+	(*CommitAnswer)(nil),  // 25: flint.executor.CommitAnswer
+	(*Nothing)(nil),       // 26: flint.executor.Nothing
+	nil,                   // 27: flint.executor.Welcome.SettingsEntry
 }
 var file_internal_rpc_wire_executor_proto_depIdxs = []int32{
-	26, // 0: flint.executor.Welcome.settings:type_name -> flint.executor.Welcome.SettingsEntry
-	2,  // 1: flint.executor.Orders.part:type_name -> flint.executor.Part
-	5,  // 2: flint.executor.Orders.orders:type_name -> flint.executor.Order
-	6,  // 3: flint.executor.Order.stage:type_name -> flint.executor.Stage
-	7,  // 4: flint.executor.Order.launch:type_name -> flint.executor.Launch
-	8,  // 5: flint.executor.Order.kill:type_name -> flint.executor.Kill
-	9,  // 6: flint.executor.Order.release:type_name -> flint.executor.Release
-	3,  // 7: flint.executor.Stage.code:type_name -> flint.executor.Blob
-	3,  // 8: flint.executor.Launch.input:type_name -> flint.executor.Blob
-	2,  // 9: flint.executor.Reports.part:type_name -> flint.executor.Part
-	11, // 10: flint.executor.Reports.reports:type_name -> flint.executor.Report
-	17, // 11: flint.executor.Reports.ready:type_name -> flint.executor.Executor
-	3,  // 12: flint.executor.Report.value:type_name -> flint.executor.Blob
-	3,  // 13: flint.executor.Report.accumulators:type_name -> flint.executor.Blob
-	15, // 14: flint.executor.Report.map_status:type_name -> flint.executor.MapStatus
-	12, // 15: flint.executor.Report.failure:type_name -> flint.executor.Failure
-	13, // 16: flint.executor.Report.fetch:type_name -> flint.executor.FetchFailure
-	14, // 17: flint.executor.Report.metrics:type_name -> flint.executor.Metrics
-	3,  // 18: flint.executor.Failure.message:type_name -> flint.executor.Blob
-	3,  // 19: flint.executor.Failure.stack:type_name -> flint.executor.Blob
-	3,  // 20: flint.executor.Failure.cause:type_name -> flint.executor.Blob
-	15, // 21: flint.executor.MapStatuses.statuses:type_name -> flint.executor.MapStatus
-	17, // 22: flint.executor.ExecutorList.executors:type_name -> flint.executor.Executor
-	19, // 23: flint.executor.BlockUpdate.added:type_name -> flint.executor.Block
-	19, // 24: flint.executor.BlockUpdate.dropped:type_name -> flint.executor.Block
-	0,  // 25: flint.executor.Driver.Register:input_type -> flint.executor.Hello
-	10, // 26: flint.executor.Driver.Attach:input_type -> flint.executor.Reports
-	21, // 27: flint.executor.Driver.MapOutputs:input_type -> flint.executor.ShuffleID
-	23, // 28: flint.executor.Driver.CanCommit:input_type -> flint.executor.CommitRequest
-	20, // 29: flint.executor.Driver.UpdateBlocks:input_type -> flint.executor.BlockUpdate
-	19, // 30: flint.executor.Driver.BlockHolders:input_type -> flint.executor.Block
-	25, // 31: flint.executor.Driver.Executors:input_type -> flint.executor.Nothing
-	22, // 32: flint.executor.Driver.Broadcast:input_type -> flint.executor.BroadcastID
-	1,  // 33: flint.executor.Driver.Register:output_type -> flint.executor.Welcome
-	4,  // 34: flint.executor.Driver.Attach:output_type -> flint.executor.Orders
-	16, // 35: flint.executor.Driver.MapOutputs:output_type -> flint.executor.MapStatuses
-	24, // 36: flint.executor.Driver.CanCommit:output_type -> flint.executor.CommitAnswer
-	25, // 37: flint.executor.Driver.UpdateBlocks:output_type -> flint.executor.Nothing
-	18, // 38: flint.executor.Driver.BlockHolders:output_type -> flint.executor.ExecutorList
-	18, // 39: flint.executor.Driver.Executors:output_type -> flint.executor.ExecutorList
-	2,  // 40: flint.executor.Driver.Broadcast:output_type -> flint.executor.Part
+	27, // 0: flint.executor.Welcome.settings:type_name -> flint.executor.Welcome.SettingsEntry
+	3,  // 1: flint.executor.Orders.part:type_name -> flint.executor.Part
+	6,  // 2: flint.executor.Orders.orders:type_name -> flint.executor.Order
+	7,  // 3: flint.executor.Order.stage:type_name -> flint.executor.Stage
+	8,  // 4: flint.executor.Order.launch:type_name -> flint.executor.Launch
+	9,  // 5: flint.executor.Order.kill:type_name -> flint.executor.Kill
+	10, // 6: flint.executor.Order.release:type_name -> flint.executor.Release
+	4,  // 7: flint.executor.Stage.code:type_name -> flint.executor.Blob
+	4,  // 8: flint.executor.Launch.input:type_name -> flint.executor.Blob
+	3,  // 9: flint.executor.Reports.part:type_name -> flint.executor.Part
+	12, // 10: flint.executor.Reports.reports:type_name -> flint.executor.Report
+	18, // 11: flint.executor.Reports.ready:type_name -> flint.executor.Executor
+	4,  // 12: flint.executor.Report.value:type_name -> flint.executor.Blob
+	4,  // 13: flint.executor.Report.accumulators:type_name -> flint.executor.Blob
+	16, // 14: flint.executor.Report.map_status:type_name -> flint.executor.MapStatus
+	13, // 15: flint.executor.Report.failure:type_name -> flint.executor.Failure
+	14, // 16: flint.executor.Report.fetch:type_name -> flint.executor.FetchFailure
+	15, // 17: flint.executor.Report.metrics:type_name -> flint.executor.Metrics
+	4,  // 18: flint.executor.Failure.message:type_name -> flint.executor.Blob
+	4,  // 19: flint.executor.Failure.stack:type_name -> flint.executor.Blob
+	4,  // 20: flint.executor.Failure.cause:type_name -> flint.executor.Blob
+	16, // 21: flint.executor.MapStatuses.statuses:type_name -> flint.executor.MapStatus
+	18, // 22: flint.executor.ExecutorList.executors:type_name -> flint.executor.Executor
+	20, // 23: flint.executor.BlockUpdate.added:type_name -> flint.executor.Block
+	20, // 24: flint.executor.BlockUpdate.dropped:type_name -> flint.executor.Block
+	1,  // 25: flint.executor.Driver.Register:input_type -> flint.executor.Hello
+	11, // 26: flint.executor.Driver.Attach:input_type -> flint.executor.Reports
+	22, // 27: flint.executor.Driver.MapOutputs:input_type -> flint.executor.ShuffleID
+	24, // 28: flint.executor.Driver.CanCommit:input_type -> flint.executor.CommitRequest
+	21, // 29: flint.executor.Driver.UpdateBlocks:input_type -> flint.executor.BlockUpdate
+	20, // 30: flint.executor.Driver.BlockHolders:input_type -> flint.executor.Block
+	26, // 31: flint.executor.Driver.Executors:input_type -> flint.executor.Nothing
+	23, // 32: flint.executor.Driver.Broadcast:input_type -> flint.executor.BroadcastID
+	2,  // 33: flint.executor.Driver.Register:output_type -> flint.executor.Welcome
+	5,  // 34: flint.executor.Driver.Attach:output_type -> flint.executor.Orders
+	17, // 35: flint.executor.Driver.MapOutputs:output_type -> flint.executor.MapStatuses
+	25, // 36: flint.executor.Driver.CanCommit:output_type -> flint.executor.CommitAnswer
+	26, // 37: flint.executor.Driver.UpdateBlocks:output_type -> flint.executor.Nothing
+	19, // 38: flint.executor.Driver.BlockHolders:output_type -> flint.executor.ExecutorList
+	19, // 39: flint.executor.Driver.Executors:output_type -> flint.executor.ExecutorList
+	3,  // 40: flint.executor.Driver.Broadcast:output_type -> flint.executor.Part
 	33, // [33:41] is the sub-list for method output_type
 	25, // [25:33] is the sub-list for method input_type
 	25, // [25:25] is the sub-list for extension type_name
@@ -1936,7 +2078,7 @@ func file_internal_rpc_wire_executor_proto_init() {
 	if File_internal_rpc_wire_executor_proto != nil {
 		return
 	}
-	file_internal_rpc_wire_executor_proto_msgTypes[5].OneofWrappers = []any{
+	file_internal_rpc_wire_executor_proto_msgTypes[6].OneofWrappers = []any{
 		(*Order_Stage)(nil),
 		(*Order_Launch)(nil),
 		(*Order_Kill)(nil),
@@ -1949,7 +2091,7 @@ func file_internal_rpc_wire_executor_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_rpc_wire_executor_proto_rawDesc), len(file_internal_rpc_wire_executor_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   27,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
