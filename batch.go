@@ -84,9 +84,9 @@ func returnRecords[T any](s engine.Step, records ...T) error {
 	return err
 }
 
-// returnFirst makes up to limit records of the sink's input the task's result.
+// returnEach makes the records that feed gives the task's result.
 // It gives up as soon as they alone are more than the driver would accept.
-func returnFirst[T any](s engine.Step, limit int) error {
+func returnEach[T any](s engine.Step, feed func(add func(T) bool) error) error {
 	c, err := codec.For[T]()
 	if err != nil {
 		return err
@@ -94,10 +94,10 @@ func returnFirst[T any](s engine.Step, limit int) error {
 	maxSize := conf.MaxResultSize.Get(s.Task.Settings())
 	batch, count := make([]byte, batchHeader), 0
 	tooLarge := func() bool { return maxSize > 0 && int64(len(batch)) > maxSize }
-	err = engine.Read(s.Parent(0), func(record T) bool {
+	err = feed(func(record T) bool {
 		s.Enter()
 		batch, count = c.Append(batch, record), count+1
-		return count < limit && !tooLarge()
+		return !tooLarge()
 	})
 	if tooLarge() {
 		return Permanent(fmt.Errorf("the result of one task is larger than %s (%d bytes): raise that, or save the rows instead",

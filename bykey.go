@@ -6,7 +6,6 @@ import (
 	"github.com/flint/flint/internal/codec"
 	"github.com/flint/flint/internal/engine"
 	"github.com/flint/flint/internal/keyed"
-	"github.com/flint/flint/internal/ship"
 	"github.com/flint/flint/internal/shuffle"
 )
 
@@ -24,30 +23,24 @@ func plainPairs[K, V any](r RDD[Pair[K, V]]) keyedParent {
 
 // byKey declares an operator that needs its parents' equal keys in one partition.
 func byKey[K, T any](name string, op engine.Operator[T], opts []Option, parents ...keyedParent) RDD[T] {
+	return declare(byKeyDeclaration[K](name, op, opts, parents...))
+}
+
+func byKeyDeclaration[K, T any](name string, op engine.Operator[T], opts []Option, parents ...keyedParent) declaration[T] {
 	o, mistake := readOptions(opts, byKeyOptions)
-	d := declaration[T]{name: name, op: op, mistake: errors.Join(mistake, checkKey[K]())}
-	for _, parent := range parents {
-		d.parents, d.mistake = append(d.parents, parent.node), errors.Join(d.mistake, parent.mistake)
+	d := declaration[T]{name: name, op: op, wide: true, mistake: errors.Join(mistake, checkKey[K]())}
+	sinks := make([]engine.Sink, len(parents))
+	for i, parent := range parents {
+		d.parents, d.mistake, sinks[i] = append(d.parents, parent.node), errors.Join(d.mistake, parent.mistake), parent.writer
 	}
 	d.plan = func(p *planner) error {
 		partitioner := p.partitioner(o)
-		if _, err := keyed.NewPlacer[K](partitioner); err != nil {
+		if _, err := placerOnDriver[K](partitioner); err != nil {
 			return err
 		}
-		writers := make([]*ship.Parcel, len(parents))
-		for i, parent := range parents {
-			var err error
-			if writers[i] = p.operator; parent.writer != nil {
-				writers[i], err = ship.Pack[any](parent.writer)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		p.partitionBy(partitioner, writers...)
-		return nil
+		return p.partitionBy(partitioner, sinks...)
 	}
-	return declare(d)
+	return d
 }
 
 // checkKey returns why K cannot be a key, or nil if it can.

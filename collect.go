@@ -3,6 +3,7 @@ package flint
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math"
 
 	"github.com/flint/flint/internal/engine"
@@ -17,6 +18,61 @@ func (r RDD[T]) Collect(ctx context.Context) ([]T, error) {
 // Take returns the first n records, or all if there are fewer. It computes one partition, and then
 // more for as long as it needs them; each stops as soon as it has given enough.
 func (r RDD[T]) Take(ctx context.Context, n int) ([]T, error) { return r.take(ctx, "Take", n) }
+
+// First returns the first record. The error for an RDD with none wraps [ErrEmpty].
+func (r RDD[T]) First(ctx context.Context) (T, error) {
+	taken, err := r.take(ctx, "First", 1)
+	return only("First", taken, err)
+}
+
+// only returns the first of an action's records, or blames it for having none.
+func only[T any](name string, records []T, err error) (first T, _ error) {
+	if err != nil {
+		return first, err
+	}
+	if len(records) == 0 {
+		return first, called(name).blame(ErrEmpty)
+	}
+	return records[0], nil
+}
+
+// IsEmpty reports whether there is no record. It stops at the first.
+func (r RDD[T]) IsEmpty(ctx context.Context) (bool, error) {
+	taken, err := recordwise("IsEmpty", r, blankOp[T]{}, keysChanged).take(ctx, "IsEmpty", 1)
+	return err == nil && len(taken) == 0, err
+}
+
+// blankOp gives a record with no content for each, so that T need not travel.
+type blankOp[T any] struct{}
+
+func (blankOp[T]) Compute(s engine.Step, yield func(struct{}) bool) error {
+	return engine.Read(s.Parent(0), func(T) bool { return yield(struct{}{}) })
+}
+
+// Stream is [RDD.Collect] a partition at a time, each in a job of its own, so only one partition must
+// fit in the driver's memory. An error ends the sequence. Each range over it runs the jobs anew.
+func (r RDD[T]) Stream(ctx context.Context) iter.Seq2[T, error] {
+	call := called("Stream")
+	return func(yield func(T, error) bool) {
+		a, err := begin(ctx, call.name, r.node, checkRecord[T]())
+		more := true
+		for partition := 0; err == nil && more && partition < a.rdd.Partitions; partition++ {
+			var batches [][]byte
+			a.origin = call
+			if batches, err = a.run(takeSink[T]{math.MaxInt}, []int{partition}); err == nil {
+				err = walkBatch(batches[0], func(x T) bool {
+					more = yield(x, nil)
+					return more
+				})
+			}
+			err = a.blame(err)
+		}
+		if err != nil {
+			var none T
+			yield(none, err)
+		}
+	}
+}
 
 func (r RDD[T]) take(ctx context.Context, name string, n int) ([]T, error) {
 	a, err := begin(ctx, name, r.node, checkRecord[T](), checkCount(n))
@@ -54,4 +110,12 @@ func checkCount(n int) error {
 
 type takeSink[T any] struct{ limit int }
 
-func (op takeSink[T]) Consume(s engine.Step) error { return returnFirst[T](s, op.limit) }
+func (op takeSink[T]) Consume(s engine.Step) error {
+	return returnEach(s, func(add func(T) bool) error {
+		missing := op.limit
+		return engine.Read(s.Parent(0), func(x T) bool {
+			missing--
+			return add(x) && missing > 0
+		})
+	})
+}

@@ -18,20 +18,40 @@ func ReduceByKey[K, V any](r RDD[Pair[K, V]], f func(a, b V) V, opts ...Option) 
 	return combineByKey("ReduceByKey", r, combineOp[K, V, V]{add: f, merge: f}, opts)
 }
 
+// CombineByKey is [ReduceByKey] for a result of another type than the values. In each partition,
+// create makes a combiner from a key's first value and add folds in the others; after the shuffle,
+// merge joins a key's combiners. A key may get a new combiner after a spill too.
+func CombineByKey[K, V, C any](r RDD[Pair[K, V]], create func(V) C, add func(C, V) C, merge func(a, b C) C, opts ...Option) RDD[Pair[K, C]] {
+	return combineByKey("CombineByKey", r, combineOp[K, V, C]{create: create, add: add, merge: merge}, opts)
+}
+
+// AggregateByKey is [CombineByKey] with each combiner starting from a new zero value, which should be neutral.
+func AggregateByKey[K, V, U any](r RDD[Pair[K, V]], zero func() U, add func(U, V) U, merge func(a, b U) U, opts ...Option) RDD[Pair[K, U]] {
+	return combineByKey("AggregateByKey", r, combineOp[K, V, U]{zero: zero, add: add, merge: merge}, opts)
+}
+
+// FoldByKey is [AggregateByKey] with one func for both steps.
+func FoldByKey[K, V any](r RDD[Pair[K, V]], zero func() V, f func(a, b V) V, opts ...Option) RDD[Pair[K, V]] {
+	return combineByKey("FoldByKey", r, combineOp[K, V, V]{zero: zero, add: f, merge: f}, opts)
+}
+
 func combineByKey[K, V, C any](name string, r RDD[Pair[K, V]], op combineOp[K, V, C], opts []Option) RDD[Pair[K, C]] {
 	return byKey[K](name, op, opts, keyedParent{node: r.node, mistake: checkRecord[C]()})
 }
 
-// combineOp is both sides of a combining shuffle. With no create, V is C and a key's first value is its combiner.
+// combineOp is both sides of a combining shuffle. With no create and no zero, V is C and a key's first value is its combiner.
 type combineOp[K, V, C any] struct {
 	create func(V) C
+	zero   func() C
 	add    func(C, V) C
 	merge  func(C, C) C
 }
 
 func (op combineOp[K, V, C]) funcs(combiners *codec.Codec[C]) combine.Funcs[V, C] {
 	create, add := op.create, op.add
-	if create == nil {
+	if op.zero != nil {
+		create = func(v V) C { return add(op.zero(), v) }
+	} else if create == nil {
 		create, _ = any(func(v V) V { return v }).(func(V) C)
 	}
 	funcs := combine.Funcs[V, C]{Create: create, Add: add, Merge: op.merge, Combiners: combiners}

@@ -21,6 +21,7 @@ type Context struct {
 	driver   *driver.Driver
 
 	rdds, shuffles counter
+	cleaner        cleaner
 }
 
 // counter gives out ids from 0.
@@ -40,11 +41,14 @@ func newContext(ctx context.Context, c *Conf, listeners ...eventbus.Listener) (*
 	if err != nil {
 		return nil, fmt.Errorf("flint: %w", err)
 	}
-	d, err := driver.Start(ctx, driver.Options{Settings: settings, NewEngine: engine.New, EncodeStage: encodeStage, Listeners: listeners})
+	d, err := driver.Start(ctx, driver.Options{
+		Settings: settings, NewEngine: engine.New, EncodeStage: encodeStage, Listeners: listeners,
+		Broadcast: packedVariable, MergeAccumulators: mergeUpdates,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("flint: %w", err)
 	}
-	return &Context{settings: settings, driver: d}, nil
+	return &Context{settings: settings, driver: d, cleaner: cleaner{driver: d, interval: conf.CleanerInterval.Get(settings)}}, nil
 }
 
 func encodeStage(rdd *lineage.RDD, shuffle *lineage.Shuffle, action []byte) driver.StageCode {

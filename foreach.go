@@ -7,6 +7,22 @@ import (
 	"github.com/flint/flint/internal/engine"
 )
 
+// Foreach calls f on an executor for each record. As in [RDD.ForeachPartition], which suits work
+// that can fail, it may do so more than once.
+func (r RDD[T]) Foreach(ctx context.Context, f func(T)) error {
+	return runForEffect(ctx, "Foreach", r.node, foreachSink[T]{f})
+}
+
+type foreachSink[T any] struct{ f func(T) }
+
+func (op foreachSink[T]) Consume(s engine.Step) error {
+	return engine.Read(s.Parent(0), func(x T) bool {
+		s.Enter()
+		op.f(x)
+		return true
+	})
+}
+
 // ForeachPartition calls f on an executor for each partition, also an empty one. in behaves as in [MapPartitions].
 //
 // f may run more than once for a partition, after a failure or as a speculative copy. Make its
@@ -28,6 +44,8 @@ func runForEffect(ctx context.Context, name string, n *node, sink engine.Sink) e
 type foreachPartitionSink[T any] struct {
 	f func(*TaskContext, iter.Seq[T]) error
 }
+
+func (foreachPartitionSink[T]) needsWholePartitions() {}
 
 func (op foreachPartitionSink[T]) Consume(s engine.Step) error {
 	return op.f(&TaskContext{step: s}, input[T](s, 0))

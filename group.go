@@ -1,7 +1,9 @@
 package flint
 
 import (
+	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/flint/flint/internal/codec"
 	"github.com/flint/flint/internal/engine"
@@ -11,7 +13,13 @@ import (
 // Group is the values of one key. A large one lies on disk, so it may be larger than memory.
 // It never changes, and stays valid when it is kept, cached, collected or shuffled again;
 // to be collected or shuffled it must fit in memory, as any record must.
-type Group[V any] struct{ values keyed.Values }
+type Group[V any] struct {
+	_      [0]*V // tells a checkpoint what the values are
+	values keyed.Values
+}
+
+// String lists the values as [fmt.Print] lists a slice's.
+func (g Group[V]) String() string { return fmt.Sprint(slices.Collect(g.All())) }
 
 // Len returns the number of values.
 func (g Group[V]) Len() int { return g.values.Len() }
@@ -43,8 +51,26 @@ type groupOp[K, V any] struct{}
 
 func (groupOp[K, V]) Compute(s engine.Step, yield func(Pair[K, Group[V]]) bool) error {
 	return groupInputs(s, func(key K, groups []keyed.Values) bool {
-		return yield(Pair[K, Group[V]]{key, Group[V]{groups[0]}})
+		return yield(Pair[K, Group[V]]{key, Group[V]{values: groups[0]}})
 	}, feedPairs[K, V](s, 0))
+}
+
+// GroupBy is [GroupByKey] for any records, by the key that f gives each.
+func GroupBy[T, K any](r RDD[T], f func(T) K, opts ...Option) RDD[Pair[K, Group[T]]] {
+	return byKey[K]("GroupBy", groupOp[K, T]{}, opts, plainPairs(keyBy("GroupBy", r, f)))
+}
+
+// CoGroup returns one pair for each key of either side, with its values on both. It is otherwise as [GroupByKey].
+func CoGroup[K, V, W any](left RDD[Pair[K, V]], right RDD[Pair[K, W]], opts ...Option) RDD[Pair[K, Joined[Group[V], Group[W]]]] {
+	return byKey[K]("CoGroup", coGroupOp[K, V, W]{}, opts, plainPairs(left), plainPairs(right))
+}
+
+type coGroupOp[K, V, W any] struct{}
+
+func (coGroupOp[K, V, W]) Compute(s engine.Step, yield func(Pair[K, Joined[Group[V], Group[W]]]) bool) error {
+	return groupInputs(s, func(key K, groups []keyed.Values) bool {
+		return yield(KV(key, Joined[Group[V], Group[W]]{Group[V]{values: groups[0]}, Group[W]{values: groups[1]}}))
+	}, feedPairs[K, V](s, 0), feedPairs[K, W](s, 1))
 }
 
 // groupInputs passes each key to yield with its values in each input. groups is valid during the call only.

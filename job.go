@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 
 	"github.com/flint/flint/internal/dag"
 	"github.com/flint/flint/internal/driver"
 	"github.com/flint/flint/internal/engine"
 	"github.com/flint/flint/internal/lineage"
-	"github.com/flint/flint/internal/ship"
 )
 
 type (
@@ -43,9 +43,7 @@ type action struct {
 
 	// escapes says that a task's work leaves the driver's hands as soon as it is done,
 	// so that it cannot be withdrawn if a rerun gives other rows.
-	escapes bool
-	// streams says that results are not kept, so that spark.driver.maxResultSize does not apply to their sum.
-	streams    bool
+	escapes    bool
 	generation dag.Generation // of the last job
 }
 
@@ -80,25 +78,37 @@ func (a *action) runAll(sink engine.Sink) ([][]byte, error) {
 
 // run is runAll for the given partitions. Its error is not blamed on the action yet.
 func (a *action) run(sink engine.Sink, partitions []int) ([][]byte, error) {
-	parcel, err := ship.Pack[any](sink)
+	parcel, err := pack(sink)
 	if err != nil {
 		return nil, err
 	}
-	pool, _ := a.ctx.Value(poolKey{}).(string)
-	group, _ := a.ctx.Value(groupKey{}).(string)
+	defer runtime.KeepAlive(parcel) // and with it the shared variables that the sink names
 	results := make([][]byte, len(partitions))
-	done, err := a.sc.driver.RunJob(a.ctx, driver.Job{
+	done, err := a.submit(driver.Job{
 		RDD: a.rdd, Partitions: partitions, Action: engine.SinkCode(a.name, a.site, parcel),
-		Name: a.name, Site: a.site, Pool: pool, Group: group,
-		Retractable: !a.escapes, StreamsResults: a.streams, Continues: a.generation,
+		Retractable: !a.escapes, Continues: a.generation,
 		OnResult: func(index int, value []byte) error {
 			results[index] = value
 			return nil
 		},
 	})
 	a.generation = done.Generation
-	return results, publicError(err)
+	return results, err
 }
+
+// submit runs a job in the action's name, pool and group.
+func (a *action) submit(job driver.Job) (driver.Completion, error) {
+	job.Name, job.Site = a.name, a.site
+	job.Pool, _ = a.ctx.Value(poolKey{}).(string)
+	job.Group, _ = a.ctx.Value(groupKey{}).(string)
+	defer a.sc.cleaner.sweepIfDue()
+	defer runtime.KeepAlive(job.RDD)
+	done, err := a.sc.driver.RunJob(a.ctx, job)
+	return done, publicError(err)
+}
+
+// partitionBound is a sink whose result tells where its partitions begin and end, so that none may be divided.
+type partitionBound interface{ needsWholePartitions() }
 
 // gather runs an action of one job, whose tasks each return records of type R, and joins these in partition order.
 func gather[R any](ctx context.Context, name string, n *node, sink engine.Sink, mistakes ...error) ([]R, error) {
@@ -112,8 +122,13 @@ func gather[R any](ctx context.Context, name string, n *node, sink engine.Sink, 
 
 // beginWith is begin for an action whose sink holds the user's funcs. They are tried before planning can run a job.
 func beginWith(ctx context.Context, name string, n *node, sink engine.Sink, mistakes ...error) (*action, error) {
-	_, refusal := ship.Pack[any](sink)
-	return begin(ctx, name, n, append(mistakes, refusal)...)
+	_, refusal := pack(sink)
+	a, err := begin(ctx, name, n, append(mistakes, refusal)...)
+	if _, whole := sink.(partitionBound); err == nil && !whole {
+		a.rdd, err = a.divideSkew(a.rdd)
+		err = a.blame(err)
+	}
+	return a, err
 }
 
 // gatherFrom is one job of gather.

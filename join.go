@@ -1,11 +1,8 @@
 package flint
 
 import (
-	"errors"
-
-	"github.com/flint/flint/internal/codec"
 	"github.com/flint/flint/internal/engine"
-	"github.com/flint/flint/internal/keyed"
+	"github.com/flint/flint/internal/lineage"
 )
 
 // Joined is a value from each side of a join.
@@ -14,94 +11,101 @@ type Joined[V, W any] struct {
 	Right W
 }
 
+// Optional is the side of an outer join that may have no value.
+type Optional[T any] struct {
+	Value   T // the zero value unless Present
+	Present bool
+}
+
+func present[T any](value T) Optional[T] { return Optional[T]{value, true} }
+
 // Join returns a pair for every left and right value that have equal keys.
 // Neither side's partitions need fit in memory, nor the values of one key.
 //
-// Rows come in no particular order. It takes [Partitions], and shuffles only a side that is not
-// partitioned that way already: two partitioners are equal if they hash into the same number of
-// partitions, or have the same ranges.
+// Rows come in no particular order. It takes [Partitions] or [Partitioner], and shuffles only a side
+// that is not partitioned that way already: two partitioners are equal if they hash into the same
+// number of partitions, have the same ranges, or are equal as Partitioner says.
+//
+// A partition far larger than the others is shared among several tasks, if the steps that follow
+// cannot tell: those that treat each record by itself, and then a shuffle or an action such as Count.
 func Join[K, V, W any](left RDD[Pair[K, V]], right RDD[Pair[K, W]], opts ...Option) RDD[Pair[K, Joined[V, W]]] {
-	return byKey[K]("Join", joinOp[K, V, W]{}, opts, plainPairs(left), plainPairs(right))
+	return join("Join", left, right, innerJoinOp[K, V, W]{}, lineage.ByLeftMaps|lineage.ByRightMaps, opts)
 }
 
-type joinOp[K, V, W any] struct{}
-
-func (joinOp[K, V, W]) Compute(s engine.Step, yield func(Pair[K, Joined[V, W]]) bool) error {
-	j := joiner[K, V, W]{step: s, both: func(k K, v V, w W) bool { return yield(KV(k, Joined[V, W]{v, w})) }}
-	return j.run()
+// LeftOuterJoin is [Join] with a row, too, for each left value whose key the right side lacks.
+func LeftOuterJoin[K, V, W any](left RDD[Pair[K, V]], right RDD[Pair[K, W]], opts ...Option) RDD[Pair[K, Joined[V, Optional[W]]]] {
+	return join("LeftOuterJoin", left, right, leftJoinOp[K, V, W]{}, lineage.ByLeftMaps, opts)
 }
 
-// joiner merges the two sides in key order. It gathers a key's left values, and streams its right ones past them.
-// Every row is decoded anew, so no two share memory that can change.
-type joiner[K, V, W any] struct {
-	step engine.Step
-	both func(K, V, W) bool
-
-	leftCodec  *codec.Codec[V]
-	rightCodec *codec.Codec[W]
-	chunks     keyed.Chunks
-	gatherer   *keyed.Gatherer
-	lefts      keyed.Values
-	taken      bool // lefts has the current key's values
+// RightOuterJoin is [Join] with a row, too, for each right value whose key the left side lacks.
+func RightOuterJoin[K, V, W any](left RDD[Pair[K, V]], right RDD[Pair[K, W]], opts ...Option) RDD[Pair[K, Joined[Optional[V], W]]] {
+	return join("RightOuterJoin", left, right, rightJoinOp[K, V, W]{}, lineage.ByRightMaps, opts)
 }
 
-func (j *joiner[K, V, W]) run() error {
-	var leftErr, rightErr error
-	j.leftCodec, leftErr = codec.For[V]()
-	j.rightCodec, rightErr = codec.For[W]()
-	if err := errors.Join(leftErr, rightErr); err != nil {
-		return err
+// FullOuterJoin is [Join] with a row, too, for each value whose key the other side lacks.
+func FullOuterJoin[K, V, W any](left RDD[Pair[K, V]], right RDD[Pair[K, W]], opts ...Option) RDD[Pair[K, Joined[Optional[V], Optional[W]]]] {
+	return join("FullOuterJoin", left, right, fullJoinOp[K, V, W]{}, 0, opts)
+}
+
+// SubtractByKey returns the left pairs whose keys the right side lacks. It shuffles as [Join] does,
+// but not the right side's values.
+func SubtractByKey[K, V, W any](left RDD[Pair[K, V]], right RDD[Pair[K, W]], opts ...Option) RDD[Pair[K, V]] {
+	return subtractByKey("SubtractByKey", left, withValue("SubtractByKey", right, struct{}{}), opts)
+}
+
+func subtractByKey[K, V any](name string, left RDD[Pair[K, V]], right RDD[Pair[K, struct{}]], opts []Option) RDD[Pair[K, V]] {
+	return join(name, left, right, subtractOp[K, V]{}, lineage.ByLeftMaps, opts)
+}
+
+func join[K, V, W, T any](name string, left RDD[Pair[K, V]], right RDD[Pair[K, W]], op engine.Operator[T], divisible lineage.Divisible, opts []Option) RDD[T] {
+	d := byKeyDeclaration[K](name, op, opts, plainPairs(left), plainPairs(right))
+	partition := d.plan
+	d.plan = func(p *planner) error {
+		p.rdd.Divisible = divisible
+		return partition(p)
 	}
-	space := &j.step.Task.Space
-	j.gatherer = keyed.NewGatherer(space)
-	defer j.gatherer.Discard()
-	visitor := keyed.Visitor[K]{Value: j.value, End: j.end}
-	return ignoreStop(keyed.CoGroup(space, visitor, feedPairs[K, V](j.step, 0), feedPairs[K, W](j.step, 1)))
+	return declare(d)
 }
 
-func (j *joiner[K, V, W]) value(key *keyed.Key[K], side int, encoded []byte) error {
-	if side == 0 {
-		return j.gatherer.Add(encoded)
-	}
-	if err := j.takeLefts(); err != nil {
-		return err
-	}
-	return j.eachLeft(key, func(k K, v V) (bool, error) {
-		w, err := keyed.DecodeValue(j.rightCodec, &j.chunks, encoded)
-		return err == nil && j.both(k, v, w), err
+type innerJoinOp[K, V, W any] struct{}
+
+func (innerJoinOp[K, V, W]) Compute(s engine.Step, yield func(Pair[K, Joined[V, W]]) bool) error {
+	return runJoin(s, joinRows[K, V, W]{both: func(k K, v V, w W) bool { return yield(KV(k, Joined[V, W]{v, w})) }})
+}
+
+type leftJoinOp[K, V, W any] struct{}
+
+func (leftJoinOp[K, V, W]) Compute(s engine.Step, yield func(Pair[K, Joined[V, Optional[W]]]) bool) error {
+	return runJoin(s, joinRows[K, V, W]{
+		both:     func(k K, v V, w W) bool { return yield(KV(k, Joined[V, Optional[W]]{v, present(w)})) },
+		onlyLeft: func(k K, v V) bool { return yield(KV(k, Joined[V, Optional[W]]{Left: v})) },
 	})
 }
 
-func (j *joiner[K, V, W]) end(*keyed.Key[K]) error {
-	err := j.takeLefts()
-	j.taken = false
-	return err
-}
+type rightJoinOp[K, V, W any] struct{}
 
-func (j *joiner[K, V, W]) takeLefts() (err error) {
-	if !j.taken {
-		j.lefts, err = j.gatherer.Take()
-		j.taken = true
-	}
-	return err
-}
-
-// eachLeft calls row with the key and each of its left values. It returns errStop once row returns false.
-func (j *joiner[K, V, W]) eachLeft(key *keyed.Key[K], row func(K, V) (more bool, err error)) error {
-	var rowErr error
-	err := keyed.EachValue(j.lefts, j.leftCodec, func(v V) bool {
-		var k K
-		var more bool
-		if k, rowErr = key.Decode(); rowErr == nil && !j.step.Task.Stopped() {
-			more, rowErr = row(k, v)
-		}
-		if rowErr == nil {
-			rowErr = stopUnless(more)
-		}
-		return rowErr == nil
+func (rightJoinOp[K, V, W]) Compute(s engine.Step, yield func(Pair[K, Joined[Optional[V], W]]) bool) error {
+	return runJoin(s, joinRows[K, V, W]{
+		both:      func(k K, v V, w W) bool { return yield(KV(k, Joined[Optional[V], W]{present(v), w})) },
+		onlyRight: func(k K, w W) bool { return yield(KV(k, Joined[Optional[V], W]{Right: w})) },
 	})
-	if rowErr != nil {
-		return rowErr
+}
+
+type fullJoinOp[K, V, W any] struct{}
+
+func (fullJoinOp[K, V, W]) Compute(s engine.Step, yield func(Pair[K, Joined[Optional[V], Optional[W]]]) bool) error {
+	row := func(k K, v Optional[V], w Optional[W]) bool {
+		return yield(KV(k, Joined[Optional[V], Optional[W]]{v, w}))
 	}
-	return err
+	return runJoin(s, joinRows[K, V, W]{
+		both:      func(k K, v V, w W) bool { return row(k, present(v), present(w)) },
+		onlyLeft:  func(k K, v V) bool { return row(k, present(v), Optional[W]{}) },
+		onlyRight: func(k K, w W) bool { return row(k, Optional[V]{}, present(w)) },
+	})
+}
+
+type subtractOp[K, V any] struct{}
+
+func (subtractOp[K, V]) Compute(s engine.Step, yield func(Pair[K, V]) bool) error {
+	return runJoin(s, joinRows[K, V, struct{}]{onlyLeft: func(k K, v V) bool { return yield(KV(k, v)) }})
 }

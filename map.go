@@ -8,7 +8,9 @@ import (
 
 // Map returns f of each record. Like the other steps in this family it keeps the partitions and
 // their order, and stores nothing: each record goes on to the next step before the next is read.
-func Map[T, U any](r RDD[T], f func(T) U) RDD[U] { return narrow("Map", r, mapOp[T, U]{f}) }
+func Map[T, U any](r RDD[T], f func(T) U) RDD[U] {
+	return recordwise("Map", r, mapOp[T, U]{f}, keysChanged)
+}
 
 type mapOp[T, U any] struct{ f func(T) U }
 
@@ -25,7 +27,7 @@ func (op mapOp[T, U]) Compute(s engine.Step, yield func(U) bool) error {
 // To keep bad rows and go on, return them as values instead: [Map] each record to a struct that
 // holds either the result or the row and its reason, and [RDD.Filter] the two kinds apart.
 func TryMap[T, U any](r RDD[T], f func(T) (U, error)) RDD[U] {
-	return narrow("TryMap", r, tryMapOp[T, U]{f})
+	return recordwise("TryMap", r, tryMapOp[T, U]{f}, keysChanged)
 }
 
 type tryMapOp[T, U any] struct{ f func(T) (U, error) }
@@ -43,7 +45,7 @@ func (op tryMapOp[T, U]) Compute(s engine.Step, yield func(U) bool) error {
 
 // FlatMap returns the elements of f of each record.
 func FlatMap[T, U any](r RDD[T], f func(T) []U) RDD[U] {
-	return narrow("FlatMap", r, flatMapOp[T, U]{f})
+	return recordwise("FlatMap", r, flatMapOp[T, U]{f}, keysChanged)
 }
 
 type flatMapOp[T, U any] struct{ f func(T) []U }
@@ -63,7 +65,7 @@ func (op flatMapOp[T, U]) Compute(s engine.Step, yield func(U) bool) error {
 // FlatMapSeq is [FlatMap] for a func that returns a sequence, such as [strings.FieldsSeq].
 // No slice is made, so one record may give more than fits in memory.
 func FlatMapSeq[T, U any](r RDD[T], f func(T) iter.Seq[U]) RDD[U] {
-	return narrow("FlatMapSeq", r, flatMapSeqOp[T, U]{f})
+	return recordwise("FlatMapSeq", r, flatMapSeqOp[T, U]{f}, keysChanged)
 }
 
 type flatMapSeqOp[T, U any] struct{ f func(T) iter.Seq[U] }
@@ -79,7 +81,7 @@ func (op flatMapSeqOp[T, U]) Compute(s engine.Step, yield func(U) bool) error {
 
 // Filter returns the records for which keep is true. It keeps the partitioner too.
 func (r RDD[T]) Filter(keep func(T) bool) RDD[T] {
-	return narrowKeepingKeys("Filter", r, filterOp[T]{keep})
+	return recordwise("Filter", r, filterOp[T]{keep}, keysKept)
 }
 
 type filterOp[T any] struct{ keep func(T) bool }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/flint/flint/internal/keyed"
 	"github.com/flint/flint/internal/lineage"
 	"github.com/flint/flint/internal/shuffle"
 )
@@ -48,6 +49,22 @@ func Partitions(n int) Option {
 	return Option{kind: countOption, name: "Partitions", mistake: checkPartitions(n), apply: func(o *options) {
 		o.partitioner = &lineage.Partitioner{Kind: lineage.Hash, Partitions: n}
 	}}
+}
+
+// Partitioner asks an operator by key for n partitions, with each key in the one that partition
+// gives it: a number from 0 to n-1 that depends on the key's content alone.
+//
+// Two are equal, and so spare a join its shuffle, if they come from one call. Two calls give equal
+// ones if they have the same n and the same func with the same captured values.
+func Partitioner[K any](n int, partition func(K) int) Option {
+	option := Option{kind: partitionerOption, name: "Partitioner", apply: func(*options) {}}
+	parcel, err := pack(keyed.Custom[K]{Partition: partition})
+	if option.mistake = errors.Join(checkPartitions(n), err); option.mistake == nil {
+		code := parcel.Bytes()
+		custom := &lineage.Partitioner{Kind: lineage.Custom, Partitions: n, Identity: string(code), Code: code, Handles: handlesOf(parcel)}
+		option.apply = func(o *options) { o.partitioner = custom }
+	}
+	return option
 }
 
 // Descending makes a sort put the greatest keys first.

@@ -2,26 +2,30 @@ package flint
 
 import (
 	"context"
-	"runtime"
+	"math"
 
 	"github.com/flint/flint/internal/conf"
 	"github.com/flint/flint/internal/engine"
 	"github.com/flint/flint/internal/lineage"
 	"github.com/flint/flint/internal/ship"
-	"github.com/flint/flint/internal/task"
 )
 
 // planner works out one RDD's partitions and dependencies, from those of its parents.
 type planner struct {
+	action   // that needs the plan, in the name of the RDD; its rdd is the one to fill in
+	operator *ship.Parcel
+	parents  []*lineage.RDD
+}
+
+// unplanned is a node with what planning it takes.
+type unplanned struct {
 	*node
-	ctx     context.Context // of the action that needs it
-	rdd     *lineage.RDD    // to fill in
-	parents []*lineage.RDD
+	*recipe
 }
 
 // resolve plans n and its ancestors, each once. A failure is not remembered: the next action tries again.
 func (n *node) resolve(ctx context.Context) (*lineage.RDD, error) {
-	order := n.unplanned()
+	order := n.toPlan()
 	// Sources go first, so that a missing path is reported before any sampling job runs.
 	for _, sources := range []bool{true, false} {
 		for _, next := range order {
@@ -36,50 +40,55 @@ func (n *node) resolve(ctx context.Context) (*lineage.RDD, error) {
 	return n.planned.Load(), nil
 }
 
-// unplanned lists the nodes that n needs and that have no plan yet, parents first.
+// toPlan lists the nodes that n needs and that have no plan yet, parents first.
 // It keeps a stack of its own, because a lineage may be very long.
-func (n *node) unplanned() (order []*node) {
+func (n *node) toPlan() (order []unplanned) {
 	type visit struct {
-		node *node
+		unplanned
 		next int // parent
 	}
-	if n.planned.Load() != nil {
-		return nil
+	var stack []visit
+	seen := map[*node]bool{}
+	enter := func(n *node) {
+		if r := n.recipe.Load(); r != nil && !seen[n] {
+			seen[n], stack = true, append(stack, visit{unplanned: unplanned{n, r}})
+		}
 	}
-	seen := map[*node]bool{n: true}
-	for stack := []visit{{node: n}}; len(stack) > 0; {
+	for enter(n); len(stack) > 0; {
 		top := &stack[len(stack)-1]
-		if top.next == len(top.node.parents) {
-			order, stack = append(order, top.node), stack[:len(stack)-1]
+		if top.next == len(top.parents) {
+			order, stack = append(order, top.unplanned), stack[:len(stack)-1]
 			continue
 		}
-		parent := top.node.parents[top.next]
 		top.next++
-		if !seen[parent] && parent.planned.Load() == nil {
-			seen[parent], stack = true, append(stack, visit{node: parent})
-		}
+		enter(top.parents[top.next-1])
 	}
 	return order
 }
 
-func (n *node) planOnce(ctx context.Context) error {
+func (u unplanned) planOnce(ctx context.Context) error {
 	select {
-	case n.planning <- struct{}{}:
-		defer func() { <-n.planning }()
+	case u.planning <- struct{}{}:
+		defer func() { <-u.planning }()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if n.planned.Load() != nil {
+	if u.planned.Load() != nil {
 		return nil
 	}
-	p := &planner{node: n, ctx: ctx, rdd: &lineage.RDD{ID: n.id, Name: n.name, Site: n.site, Operator: n.operator.Bytes()}}
-	for _, parent := range n.parents {
-		p.parents = append(p.parents, parent.planned.Load())
+	rdd := &lineage.RDD{ID: u.id, Name: u.name, Site: u.site, Operator: u.operator.Bytes(), Storage: u.storage, Handles: handlesOf(u.operator)}
+	p := &planner{action: action{origin: u.origin, ctx: ctx, sc: u.sc, rdd: rdd}, operator: u.operator}
+	for _, parent := range u.parents {
+		planned := parent.planned.Load()
+		p.parents = append(p.parents, planned)
+		rdd.InputBytes += min(planned.InputBytes, math.MaxInt64-rdd.InputBytes)
 	}
-	if err := n.plan(p); err != nil {
+	if err := u.plan(p); err != nil {
 		return err
 	}
-	n.planned.Store(p.rdd)
+	u.sc.cleaner.watchRDD(rdd)
+	u.planned.Store(rdd)
+	u.node.recipe.Store(nil)
 	return nil
 }
 
@@ -87,6 +96,12 @@ func (n *node) planOnce(ctx context.Context) error {
 func (p *planner) followParent() error {
 	p.rdd.Partitions, p.rdd.Deps = p.parents[0].Partitions, []lineage.Dependency{{Parent: p.parents[0]}}
 	return nil
+}
+
+// keepKeys gives the RDD its one parent's partitions and partitioner.
+func (p *planner) keepKeys() error {
+	p.rdd.Partitioner = p.parents[0].Partitioner
+	return p.followParent()
 }
 
 // partitioner returns the one that the options ask for, or else Spark's default for the parents.
@@ -99,25 +114,36 @@ func (p *planner) partitioner(o options) *lineage.Partitioner {
 
 // partitionBy spreads the RDD's keys by partitioner. Each parent that is not spread so already
 // is shuffled through its writer.
-func (p *planner) partitionBy(partitioner *lineage.Partitioner, writers ...*ship.Parcel) {
+func (p *planner) partitionBy(partitioner *lineage.Partitioner, writers ...engine.Sink) error {
 	p.rdd.Partitions, p.rdd.Partitioner = partitioner.Partitions, partitioner
 	for i, parent := range p.parents {
 		if parent.Partitioner.Equal(partitioner) {
 			p.rdd.Deps = append(p.rdd.Deps, lineage.Dependency{Parent: parent})
-		} else {
-			p.shuffle(parent, partitioner, writers[i])
+		} else if err := p.shuffle(parent, partitioner, writers[i]); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
-// shuffle adds a wide dependency, once the RDD's partitions are set. Its files go when nothing refers to it any more.
-func (p *planner) shuffle(parent *lineage.RDD, partitioner *lineage.Partitioner, writer *ship.Parcel) {
+// shuffle adds a wide dependency, once the RDD's partitions are set. With no writer, the operator is its own.
+func (p *planner) shuffle(parent *lineage.RDD, partitioner *lineage.Partitioner, writer engine.Sink) (err error) {
+	packed := p.operator
+	if writer != nil {
+		if packed, err = pack(writer); err != nil {
+			return err
+		}
+	}
+	if parent, err = p.divideSkew(parent); err != nil {
+		return err
+	}
 	shuffle := &lineage.Shuffle{
 		ID: p.sc.shuffles.next(), Reducers: p.rdd.Partitions, Partitioner: partitioner,
-		Writer: engine.SinkCode(p.name, p.site, writer),
+		Writer: engine.SinkCode(p.name, p.site, packed),
 	}
-	runtime.AddCleanup(shuffle, p.sc.driver.Release, task.Release{Shuffles: []int{shuffle.ID}})
+	p.sc.cleaner.watchShuffle(shuffle)
 	p.rdd.Deps = append(p.rdd.Deps, lineage.Dependency{Parent: parent, Shuffle: shuffle})
+	return nil
 }
 
 // parentAction returns an action on the first parent, for a plan that needs to see the data.

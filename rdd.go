@@ -19,18 +19,29 @@ type RDD[T any] struct{ node *node }
 type node struct {
 	_ ship.DriverOnly
 	origin
-	sc       *Context
+	sc      *Context
+	mistake error // made here or in an ancestor
+	storage *lineage.Storage
+	// shuffled says that it or an ancestor may read a shuffle, so that two attempts may see its records in different orders.
+	shuffled bool
+
+	recipe   atomic.Pointer[recipe] // nil once it is planned, so that a checkpoint lets go of the ancestors
+	planning chan struct{}          // a lock that a cancelled action can stop waiting for
+	planned  atomic.Pointer[lineage.RDD]
+}
+
+// recipe is what planning a node takes.
+type recipe struct {
 	id       int
 	parents  []*node
 	operator *ship.Parcel
 	plan     func(*planner) error
-	mistake  error // made here or in an ancestor
-
-	planning chan struct{} // a lock that a cancelled action can stop waiting for
-	planned  atomic.Pointer[lineage.RDD]
 }
 
-var errZeroRDD = errors.New("the RDD is the zero value: no source made it, or it is a package-level variable used inside a task")
+var (
+	errZeroRDD    = errors.New("the RDD is the zero value: no source made it, or it is a package-level variable used inside a task")
+	errNilContext = errors.New("the *flint.Context is nil: it works on the driver only, once NewContext has returned it")
+)
 
 // declaration is what a source or a transformation says of the RDD that it makes.
 type declaration[T any] struct {
@@ -39,26 +50,27 @@ type declaration[T any] struct {
 	parents []*node
 	op      engine.Operator[T]
 	plan    func(*planner) error
+	wide    bool // the plan may add a shuffle
 	mistake error
 }
 
 // declare makes an RDD, and takes the snapshot of what its funcs captured.
 func declare[T any](d declaration[T]) RDD[T] {
-	n := &node{origin: called(d.name), sc: d.sc, parents: d.parents, plan: d.plan, planning: make(chan struct{}, 1)}
-	if n.mistake = n.inherit(); n.mistake == nil {
+	n := &node{origin: called(d.name), sc: d.sc, storage: new(lineage.Storage), shuffled: d.wide, planning: make(chan struct{}, 1)}
+	if n.mistake = n.inherit(d.parents); n.mistake == nil {
 		n.mistake = n.blame(d.mistake)
 	}
 	if n.mistake == nil {
-		var err error
-		n.operator, err = ship.Pack[any](d.op)
-		n.mistake, n.id = n.blame(err), n.sc.rdds.next()
+		operator, err := pack(d.op)
+		n.mistake = n.blame(err)
+		n.recipe.Store(&recipe{id: n.sc.rdds.next(), parents: d.parents, operator: operator, plan: d.plan})
 	}
 	return RDD[T]{n}
 }
 
 // inherit takes the parents' context, and returns the first mistake among them.
-func (n *node) inherit() error {
-	for _, parent := range n.parents {
+func (n *node) inherit(parents []*node) error {
+	for _, parent := range parents {
 		switch {
 		case parent == nil:
 			return n.blame(errZeroRDD)
@@ -67,10 +79,10 @@ func (n *node) inherit() error {
 		case n.sc != nil && n.sc != parent.sc:
 			return n.blame(errors.New("its RDDs belong to different contexts"))
 		}
-		n.sc = parent.sc
+		n.sc, n.shuffled = parent.sc, n.shuffled || parent.shuffled
 	}
 	if n.sc == nil {
-		return n.blame(errors.New("the *flint.Context is nil: it works on the driver only, once NewContext has returned it"))
+		return n.blame(errNilContext)
 	}
 	return nil
 }
@@ -82,15 +94,30 @@ func narrow[T, U any](name string, parent RDD[T], op engine.Operator[U], mistake
 
 // narrowKeepingKeys is narrow for a step that leaves each key where it is, and so keeps the partitioner.
 func narrowKeepingKeys[T, U any](name string, parent RDD[T], op engine.Operator[U], mistakes ...error) RDD[U] {
+	return declare(declaration[U]{name: name, parents: []*node{parent.node}, op: op, plan: (*planner).keepKeys, mistake: errors.Join(mistakes...)})
+}
+
+// recordwise is narrow, or narrowKeepingKeys, for a step that treats each record by itself,
+// and so gives the same records however they are partitioned.
+func recordwise[T, U any](name string, parent RDD[T], op engine.Operator[U], keys keyFate, mistakes ...error) RDD[U] {
 	plan := func(p *planner) error {
-		p.rdd.Partitioner = p.parents[0].Partitioner
+		if p.rdd.Divisible = lineage.AsParent; keys == keysKept {
+			return p.keepKeys()
+		}
 		return p.followParent()
 	}
 	return declare(declaration[U]{name: name, parents: []*node{parent.node}, op: op, plan: plan, mistake: errors.Join(mistakes...)})
 }
 
-// NumPartitions returns the number of partitions. It lists the input, and after a sort it runs
-// the job that samples the keys, as the first action would.
+type keyFate bool
+
+const (
+	keysKept    keyFate = true
+	keysChanged keyFate = false
+)
+
+// NumPartitions returns the number of partitions. It lists the input, and runs the jobs that
+// planning needs, such as the one that samples a sort's keys, as the first action would.
 func (r RDD[T]) NumPartitions(ctx context.Context) (int, error) {
 	a, err := begin(ctx, "NumPartitions", r.node)
 	if err != nil {

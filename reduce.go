@@ -3,7 +3,6 @@ package flint
 import (
 	"context"
 
-	"github.com/flint/flint/internal/codec"
 	"github.com/flint/flint/internal/engine"
 )
 
@@ -35,46 +34,88 @@ func (countSink[T]) Consume(s engine.Step) error {
 // the driver merges their results in partition order. f may change or keep both arguments.
 // The error for an RDD with no records wraps [ErrEmpty].
 func (r RDD[T]) Reduce(ctx context.Context, f func(a, b T) T) (T, error) {
-	return r.reduce(ctx, "Reduce", f)
+	partial, err := gather[T](ctx, "Reduce", r.node, reduceSink[T]{f})
+	return mergeResults("Reduce", partial, err, f)
 }
 
-func (r RDD[T]) reduce(ctx context.Context, name string, f func(a, b T) T) (merged T, err error) {
-	partial, err := gather[T](ctx, name, r.node, reduceSink[T]{f})
-	if err != nil {
-		return merged, err
+// mergeResults merges the tasks' results in their order, or blames the action for having none.
+func mergeResults[T any](name string, partial []T, err error, f func(a, b T) T) (T, error) {
+	merged, err := only(name, partial, err)
+	if err == nil {
+		for _, x := range partial[1:] {
+			merged = f(merged, x)
+		}
 	}
-	if len(partial) == 0 {
-		return merged, called(name).blame(ErrEmpty)
-	}
-	merged = partial[0]
-	for _, x := range partial[1:] {
-		merged = f(merged, x)
-	}
-	return merged, nil
+	return merged, err
 }
 
 type reduceSink[T any] struct{ f func(a, b T) T }
 
-func (op reduceSink[T]) Consume(s engine.Step) error {
-	c, err := codec.For[T]()
-	if err != nil {
-		return err
-	}
-	var merged []T // nothing, or one record
+func (op reduceSink[T]) Consume(s engine.Step) error { return returnPartial(s, op) }
+
+func (op reduceSink[T]) partial(s engine.Step) (merged []T, err error) {
+	private := copier[T]() // a record may be cached, or reused by its maker
 	err = engine.Read(s.Parent(0), func(x T) bool {
 		s.Enter()
-		if c.Mutable() {
-			x = c.Clone(x) // it may be cached, or reused by its maker
-		}
 		if merged == nil {
-			merged = []T{x}
+			merged = []T{private(x)}
 		} else {
-			merged[0] = op.f(merged[0], x)
+			merged[0] = op.f(merged[0], private(x))
 		}
 		return true
 	})
+	return merged, err
+}
+
+// folder merges a partition into one record, or none.
+type folder[U any] interface {
+	partial(engine.Step) ([]U, error)
+}
+
+func returnPartial[U any](s engine.Step, f folder[U]) error {
+	merged, err := f.partial(s)
 	if err != nil {
 		return err
 	}
 	return returnRecords(s, merged...)
+}
+
+// Fold is [Aggregate] with one func for both steps.
+func (r RDD[T]) Fold(ctx context.Context, zero func() T, f func(a, b T) T) (T, error) {
+	return aggregate(ctx, "Fold", r, zero, f, f)
+}
+
+// Aggregate folds each partition's records into a new zero value by add. The driver then merges the
+// results, in partition order, into a zero value of its own. zero should be neutral, and both funcs
+// may change or keep their arguments.
+func Aggregate[T, U any](ctx context.Context, r RDD[T], zero func() U, add func(U, T) U, merge func(a, b U) U) (U, error) {
+	return aggregate(ctx, "Aggregate", r, zero, add, merge)
+}
+
+func aggregate[T, U any](ctx context.Context, name string, r RDD[T], zero func() U, add func(U, T) U, merge func(a, b U) U) (U, error) {
+	partial, err := gather[U](ctx, name, r.node, aggregateSink[T, U]{zero, add})
+	if err == nil {
+		partial = append([]U{zero()}, partial...)
+	}
+	return mergeResults(name, partial, err, merge)
+}
+
+type aggregateSink[T, U any] struct {
+	zero func() U
+	add  func(U, T) U
+}
+
+func (aggregateSink[T, U]) needsWholePartitions() {}
+
+func (op aggregateSink[T, U]) Consume(s engine.Step) error { return returnPartial(s, op) }
+
+func (op aggregateSink[T, U]) partial(s engine.Step) ([]U, error) {
+	s.Enter()
+	merged, private := op.zero(), copier[T]()
+	err := engine.Read(s.Parent(0), func(x T) bool {
+		s.Enter()
+		merged = op.add(merged, private(x))
+		return true
+	})
+	return []U{merged}, err
 }

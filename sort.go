@@ -9,7 +9,6 @@ import (
 	"github.com/flint/flint/internal/engine"
 	"github.com/flint/flint/internal/extsort"
 	"github.com/flint/flint/internal/keyed"
-	"github.com/flint/flint/internal/ship"
 )
 
 // SortByKey returns the pairs in ascending order of key: each partition is sorted, and holds a range
@@ -25,7 +24,7 @@ func SortByKey[K, V any](r RDD[Pair[K, V]], opts ...Option) RDD[Pair[K, V]] {
 func sortByKey[K, V any](name string, r RDD[Pair[K, V]], opts []Option) RDD[Pair[K, V]] {
 	o, mistake := readOptions(opts, countOption|orderOption)
 	return declare(declaration[Pair[K, V]]{
-		name: name, parents: []*node{r.node}, op: sortOp[K, V]{o.descending},
+		name: name, parents: []*node{r.node}, op: sortOp[K, V]{o.descending}, wide: true,
 		mistake: errors.Join(mistake, checkKey[K](), checkRecord[V]()),
 		plan: func(p *planner) error {
 			ranges := p.partitioner(o).Partitions
@@ -39,14 +38,22 @@ func sortByKey[K, V any](name string, r RDD[Pair[K, V]], opts []Option) RDD[Pair
 			if err != nil {
 				return err
 			}
-			writer, err := ship.Pack[any](pairWriter[K, V]{})
-			if err != nil {
-				return err
-			}
-			p.partitionBy(partitioner, writer)
-			return nil
+			return p.partitionBy(partitioner, pairWriter[K, V]{})
 		},
 	})
+}
+
+// SortBy is [SortByKey] for any records, by the key that f gives each.
+func SortBy[T, K any](r RDD[T], f func(T) K, opts ...Option) RDD[T] {
+	return valuesOf("SortBy", sortByKey("SortBy", keyBy("SortBy", r, f), opts))
+}
+
+// RepartitionAndSortWithinPartitions is [PartitionBy] with each partition sorted by key.
+// It needs no sample. It takes [Partitions] or [Partitioner], and [Descending].
+func RepartitionAndSortWithinPartitions[K, V any](r RDD[Pair[K, V]], opts ...Option) RDD[Pair[K, V]] {
+	o, _ := readOptions(opts, byKeyOptions|orderOption)
+	placing := slices.DeleteFunc(slices.Clone(opts), func(option Option) bool { return option.kind == orderOption })
+	return byKey[K]("RepartitionAndSortWithinPartitions", sortOp[K, V]{o.descending}, placing, plainPairs(r))
 }
 
 // sortOp sorts each partition.

@@ -10,7 +10,6 @@ import (
 	"github.com/flint/flint/internal/engine"
 	"github.com/flint/flint/internal/extsort"
 	"github.com/flint/flint/internal/keyed"
-	"github.com/flint/flint/internal/lineage"
 	"github.com/flint/flint/internal/ship"
 	"github.com/flint/flint/internal/shuffle"
 )
@@ -21,7 +20,7 @@ import (
 func SortByKeyFunc[K, V any](r RDD[Pair[K, V]], compare func(a, b K) int, opts ...Option) RDD[Pair[K, V]] {
 	o, mistake := readOptions(opts, countOption|orderOption)
 	return declare(declaration[Pair[K, V]]{
-		name: "SortByKeyFunc", parents: []*node{r.node}, op: sortFuncOp[K, V]{compare, o.descending},
+		name: "SortByKeyFunc", parents: []*node{r.node}, op: sortFuncOp[K, V]{compare, o.descending}, wide: true,
 		mistake: errors.Join(mistake, checkRecord[Pair[K, V]]()),
 		plan: func(p *planner) error {
 			ranges := p.partitioner(o).Partitions
@@ -33,19 +32,19 @@ func SortByKeyFunc[K, V any](r RDD[Pair[K, V]], compare func(a, b K) int, opts .
 			if err != nil {
 				return err
 			}
-			var partitioner *lineage.Partitioner
-			if partitioner, err = (keyed.Bounds{Keys: bounds, Descending: o.descending}).Partitioner(); err == nil {
-				p.rdd.Partitions = partitioner.Partitions
-				p.shuffle(p.parents[0], partitioner, p.operator)
+			partitioner, err := keyed.Bounds{Keys: bounds, Descending: o.descending}.Partitioner()
+			if err != nil {
+				return err
 			}
-			return err
+			p.rdd.Partitions = partitioner.Partitions
+			return p.shuffle(p.parents[0], partitioner, nil)
 		},
 	})
 }
 
 // chooseBoundsFunc runs the snapshot of the user's comparison on the driver.
 func chooseBoundsFunc[K, V any](operator *ship.Parcel, samples []keyed.Sample, ranges int) (bounds [][]byte, err error) {
-	opened, err := ship.Open[any](operator, nil)
+	opened, err := openOnDriver(operator)
 	if err != nil {
 		return nil, err
 	}

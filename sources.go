@@ -2,10 +2,11 @@ package flint
 
 import (
 	"errors"
-	"slices"
+	"math"
+	"math/bits"
 
 	"github.com/flint/flint/internal/engine"
-	"github.com/flint/flint/internal/textfile"
+	"github.com/flint/flint/internal/lineage"
 )
 
 // Parallelize makes an RDD from a copy of records, cut into [Context.DefaultParallelism] even slices
@@ -20,6 +21,9 @@ func Parallelize[T any](sc *Context, records []T, opts ...Option) RDD[T] {
 		batches[i], mistake = encodeBatch(records[i*len(records)/len(batches) : (i+1)*len(records)/len(batches)])
 	}
 	return declare(declaration[T]{name: "Parallelize", sc: sc, op: parallelizeOp[T]{}, mistake: mistake, plan: func(p *planner) error {
+		for _, batch := range batches {
+			p.rdd.InputBytes += int64(len(batch))
+		}
 		p.rdd.Partitions, p.rdd.Split = len(batches), func(partition int) []byte { return batches[partition] }
 		return nil
 	}})
@@ -31,42 +35,58 @@ func (parallelizeOp[T]) Compute(s engine.Step, yield func(T) bool) error {
 	return walkBatch(s.Split(), func(record T) bool { return !s.Task.Stopped() && yield(record) })
 }
 
-// TextFile makes an RDD of the lines of a file, of a folder's files, or of the files that a glob
-// matches, in name order. A comma is part of the name; [Context.TextFiles] takes several paths.
-//
-// LF, CRLF and CR end a line, and are not part of it. A leading byte order mark is dropped. Files
-// whose names start with "_" or "." are left out of a folder or glob. Large files are cut into byte
-// ranges, and [Partitions] sets the least number of those. A file ending in .gz, .zst or .bz2 is
-// decompressed, as one partition.
-//
-// The files are listed by the first action, which reports a missing path.
-func (sc *Context) TextFile(path string, opts ...Option) RDD[string] {
-	return sc.textFiles("TextFile", []string{path}, opts)
-}
-
-// TextFiles is [Context.TextFile] for several paths, in the given order.
-func (sc *Context) TextFiles(paths []string, opts ...Option) RDD[string] {
-	return sc.textFiles("TextFiles", slices.Clone(paths), opts)
-}
-
-func (sc *Context) textFiles(name string, paths []string, opts []Option) RDD[string] {
+// Range makes an RDD of the numbers from start up to end, which is left out, in steps of step.
+// A negative step counts down. It takes the option [Partitions], and stores nothing.
+func (sc *Context) Range(start, end, step int64, opts ...Option) RDD[int64] {
 	o, mistake := readOptions(opts, countOption)
-	return declare(declaration[string]{name: name, sc: sc, op: textFileOp{}, mistake: mistake, plan: func(p *planner) error {
-		splits, err := textfile.Plan(paths, o.partitions(0), sc.DefaultParallelism(), sc.settings)
-		if err != nil {
-			return err
-		}
-		return planSplits(p, splits)
+	op := rangeOp{start: start, step: step}
+	switch {
+	case step == 0:
+		mistake = errors.Join(mistake, errors.New("the step is 0"))
+	case step > 0 && start < end:
+		op.count = (uint64(end-start)-1)/uint64(step) + 1
+	case step < 0 && start > end:
+		op.count = (uint64(start-end)-1)/uint64(-step) + 1
+	}
+	return declare(declaration[int64]{name: "Range", sc: sc, op: op, mistake: mistake, plan: func(p *planner) error {
+		p.rdd.Partitions, p.rdd.InputBytes = o.partitions(sc.DefaultParallelism()), 8*int64(min(op.count, math.MaxInt64/8))
+		return nil
 	}})
 }
 
+type rangeOp struct {
+	start, step int64
+	count       uint64
+}
+
+func (op rangeOp) Compute(s engine.Step, yield func(int64) bool) error {
+	first := func(partition int) uint64 {
+		hi, lo := bits.Mul64(op.count, uint64(partition))
+		index, _ := bits.Div64(hi, lo, uint64(s.Partitions()))
+		return index
+	}
+	for i, end := first(s.Partition), first(s.Partition+1); i < end; i++ {
+		if s.Task.Stopped() || !yield(op.start+int64(i)*op.step) {
+			break
+		}
+	}
+	return nil
+}
+
+// Empty makes an RDD with no partitions.
+func Empty[T any](sc *Context) RDD[T] {
+	return declare(declaration[T]{name: "Empty", sc: sc, op: parallelizeOp[T]{}, plan: func(*planner) error { return nil }})
+}
+
 // planSplits gives the RDD a partition for each split, which its task gets from splitOf.
-func planSplits[S any](p *planner, splits []S) (err error) {
+func planSplits[S any](p *planner, splits []S) error { return setSplits(p.rdd, splits) }
+
+func setSplits[S any](rdd *lineage.RDD, splits []S) (err error) {
 	batches := make([][]byte, len(splits))
 	for i := 0; i < len(splits) && err == nil; i++ {
 		batches[i], err = encodeBatch(splits[i : i+1])
 	}
-	p.rdd.Partitions, p.rdd.Split = len(batches), func(partition int) []byte { return batches[partition] }
+	rdd.Partitions, rdd.Split = len(batches), func(partition int) []byte { return batches[partition] }
 	return err
 }
 
@@ -76,21 +96,4 @@ func splitOf[S any](s engine.Step) (split S, err error) {
 		return false
 	})
 	return split, err
-}
-
-type textFileOp struct{}
-
-func (textFileOp) Compute(s engine.Step, yield func(string) bool) error {
-	split, err := splitOf[textfile.Split](s)
-	if err != nil {
-		return err
-	}
-	t := s.Task
-	records, bytes, err := textfile.Read(t.Context, split, t.Settings(), func(line string) bool { return !t.Stopped() && yield(line) })
-	t.Metrics.InputRecords += records
-	t.Metrics.InputBytes += bytes
-	if errors.Is(err, textfile.ErrBadInput) {
-		return Permanent(err)
-	}
-	return err
 }

@@ -16,6 +16,23 @@ func (r RDD[T]) Union(others ...RDD[T]) RDD[T] {
 	return declare(declaration[T]{name: "Union", parents: parents, op: concatOp[T]{}, plan: planUnion})
 }
 
+// Coalesce joins runs of neighbouring partitions, without a shuffle, so that there are at most n.
+// The records keep their order. The steps before it in the same stage run in n tasks too; to keep
+// those wide, or to get more partitions, use [Repartition].
+func (r RDD[T]) Coalesce(n int) RDD[T] {
+	plan := func(p *planner) error {
+		partitions := p.parents[0].Partitions
+		groups := make([][]piece, min(n, partitions))
+		for i := range groups {
+			for partition := i * partitions / len(groups); partition < (i+1)*partitions/len(groups); partition++ {
+				groups[i] = append(groups[i], piece{0, partition})
+			}
+		}
+		return planPieces(p, groups)
+	}
+	return declare(declaration[T]{name: "Coalesce", parents: []*node{r.node}, op: concatOp[T]{}, plan: plan, mistake: checkPartitions(n)})
+}
+
 func planUnion(p *planner) error {
 	aligned := true
 	for _, parent := range p.parents {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/flint/flint/internal/codec"
 	"github.com/flint/flint/internal/engine"
 )
 
@@ -22,6 +23,15 @@ func ignoreStop(err error) error {
 		return nil
 	}
 	return err
+}
+
+// copier returns a func that gives a value which its receiver may change without changing the original.
+// A type that cannot be a record is passed on as it is.
+func copier[T any]() func(T) T {
+	if c, err := codec.For[T](); err == nil && c.Mutable() {
+		return c.Clone
+	}
+	return func(x T) T { return x }
 }
 
 // guard makes yield safe to hand to user code: once it has returned false, or the task has been

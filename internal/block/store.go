@@ -165,6 +165,15 @@ func (s *Store) DropRDDs(rdds []int) {
 	}
 }
 
+// Clear removes every block.
+func (s *Store) Clear() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range s.blocks {
+		s.remove(e)
+	}
+}
+
 func (s *Store) insert(e *entry) {
 	s.blocks[e.id], s.changed[e.id] = e, true
 	if e.path == "" {

@@ -19,6 +19,7 @@ type nodeCode struct {
 	RDD        int
 	Name, Site string
 	Partitions int
+	Level      lineage.Level
 	Operator   []byte
 	Deps       []depCode
 }
@@ -80,7 +81,7 @@ func EncodeStage(rdd *lineage.RDD, shuffle *lineage.Shuffle, action []byte) (cod
 	pipeline := pipeline{last: rdd, index: map[*lineage.RDD]int{rdd: 1}}
 	for queue := []*lineage.RDD{rdd}; len(queue) > 0; queue = queue[1:] {
 		r := queue[0]
-		node := nodeCode{RDD: r.ID, Name: r.Name, Site: r.Site, Partitions: r.Partitions, Operator: r.Operator}
+		node := nodeCode{RDD: r.ID, Name: r.Name, Site: r.Site, Partitions: r.Partitions, Level: r.Storage.Level(), Operator: r.Operator}
 		for _, dep := range r.Deps {
 			if dep.Shuffle != nil {
 				node.Deps = append(node.Deps, depCode{Parent: noParent, Shuffle: dep.Shuffle.ID, Maps: dep.Parent.Partitions})

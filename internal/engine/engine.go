@@ -1,5 +1,5 @@
 // Package engine runs a stage's code: it opens the shipped operators, pipelines records through
-// them, and gives them the executor's shuffle, memory and disk.
+// them, and gives them the executor's shuffle, cache, memory and disk.
 package engine
 
 import (
@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"github.com/flint/flint/internal/block"
 	"github.com/flint/flint/internal/conf"
 	"github.com/flint/flint/internal/executor"
 	"github.com/flint/flint/internal/frame"
@@ -17,25 +18,40 @@ import (
 
 // engine is what the tasks of one executor share.
 type engine struct {
-	env              executor.Env
-	memory           *memory.Pool
-	shuffles         shuffle.Manager
+	env       executor.Env
+	memory    *memory.Pool
+	liftLimit func()
+	tracker   *shuffle.Tracker
+	shuffles  shuffle.Manager
+	cache     *block.Store
+	variables variables
+
 	spillCompression frame.Compression
-	spills           atomic.Uint64 // picks the disk for the next
+	files            atomic.Uint64 // picks the disk for the next
 }
 
 // New returns an executor's engine.
 func New(env executor.Env) (executor.Engine, error) {
-	e := &engine{
-		env:    env,
-		memory: memory.NewPool(int64(float64(env.Memory)*conf.MemoryFraction.Get(env.Settings)), env.Self.Cores),
-		shuffles: shuffle.NewManager(shuffle.Env{
-			Self: env.Self, Settings: env.Settings, Dirs: env.Dirs, Peers: env.Peers,
-			Tracker: shuffle.NewTracker(env.Driver.MapOutputs),
-		}),
+	settings := env.Settings
+	share := func(fraction float64) int64 { return int64(float64(env.Memory) * fraction) }
+	compression := func(enabled *conf.Key[bool]) frame.Compression {
+		if enabled.Get(settings) {
+			return shuffle.CompressionOf(settings)
+		}
+		return frame.Uncompressed
 	}
-	if conf.SpillCompress.Get(env.Settings) {
-		e.spillCompression = shuffle.CompressionOf(env.Settings)
+	e := &engine{
+		env: env, memory: memory.NewPool(share(conf.MemoryFraction.Get(settings)), env.Self.Cores), liftLimit: func() {},
+		tracker: shuffle.NewTracker(env.Driver.MapOutputs), spillCompression: compression(conf.SpillCompress),
+	}
+	e.memory.LimitTasks(share(conf.ShuffleMemoryFraction.Get(settings)))
+	e.shuffles = shuffle.NewManager(shuffle.Env{Self: env.Self, Settings: settings, Dirs: env.Dirs, Peers: env.Peers, Tracker: e.tracker})
+	e.cache = block.NewStore(block.Config{
+		Pool: e.memory, Region: share(conf.MemoryFraction.Get(settings) * conf.StorageFraction.Get(settings)),
+		Dir: e.nextDir, Compression: compression(conf.CacheCompress), Report: env.Driver.UpdateBlocks,
+	})
+	if conf.LimitHeap.Get(settings) {
+		e.liftLimit = memory.LimitHeap(env.Memory)
 	}
 	return e, nil
 }
@@ -43,6 +59,7 @@ func New(env executor.Env) (executor.Engine, error) {
 func (e *engine) Blocks() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST "+shuffle.Route, shuffle.Handler(e.shuffles.Resolver()))
+	mux.Handle(block.Route, e.cache)
 	return mux
 }
 
@@ -52,14 +69,23 @@ func (e *engine) Release(release task.Release) {
 			slog.Warn("flint: a shuffle's files stay until the application ends", "shuffle", id, "error", err)
 		}
 	}
+	e.cache.DropRDDs(release.RDDs)
+	for _, id := range release.Broadcasts {
+		e.variables.Delete(id)
+	}
 }
 
-func (e *engine) Close() error { return e.shuffles.Stop() }
+func (e *engine) Close() error {
+	e.liftLimit()
+	e.cache.Clear()
+	e.variables.Clear()
+	return e.shuffles.Stop()
+}
 
-func (e *engine) spillDir() (string, error) {
+func (e *engine) nextDir() (string, error) {
 	dirs, err := e.env.Dirs()
 	if err != nil {
 		return "", err
 	}
-	return dirs[e.spills.Add(1)%uint64(len(dirs))], nil
+	return dirs[e.files.Add(1)%uint64(len(dirs))], nil
 }

@@ -8,23 +8,48 @@ import (
 // IsShuffled reports whether a dependency is wide.
 func (s Step) IsShuffled(dep int) bool { return s.code().Deps[dep].Parent == noParent }
 
-// FollowsShuffle reports whether any step of the stage reads a shuffle.
-func (s Step) FollowsShuffle() bool {
-	for _, n := range s.Task.stage.nodes {
-		for _, dep := range n.Deps {
-			if dep.Parent == noParent {
-				return true
-			}
+// Share is one task's part of a reducer that is divided among several: some of the maps of one
+// dependency, and all of the other's.
+type Share struct {
+	Reducer int
+	Dep     int
+	Maps    shuffle.MapRange
+}
+
+func (s Step) shuffleInput(dep int) shuffle.Input {
+	wide := s.code().Deps[dep]
+	in := shuffle.Input{Shuffle: wide.Shuffle, Maps: wide.Maps, Reducer: s.Partition, Epoch: s.Task.Epoch}
+	if s.Share != nil {
+		if in.Reducer = s.Share.Reducer; s.Share.Dep == dep {
+			in.Range = s.Share.Maps
 		}
 	}
-	return false
+	return in
+}
+
+// InputSize estimates the bytes that a dependency's partition is made from, by the nearest cached
+// block or shuffle. It reports false if there is none.
+func (s Step) InputSize(dep int) (bytes int64, known bool) {
+	e := s.Task.stage.engine
+	for !s.IsShuffled(dep) {
+		s, dep = s.Parent(dep), 0
+		if size, ok := e.cache.Size(s.block()); ok {
+			return size, true
+		}
+		// A step with a split may read other partitions than its own.
+		if len(s.code().Deps) != 1 || s.Split() != nil {
+			return 0, false
+		}
+	}
+	size, err := e.tracker.InputSize(s.Task.Context, s.shuffleInput(dep))
+	return size, err == nil
 }
 
 // ReadShuffle calls visit with each record of a wide dependency, until visit returns an error.
 // A record is valid during that call only.
 func (s Step) ReadShuffle(dep int, visit func(key, value []byte) error) error {
-	t, wide := s.Task, s.code().Deps[dep]
-	r, err := t.stage.engine.shuffles.Reader(shuffle.Input{Shuffle: wide.Shuffle, Maps: wide.Maps, Reducer: s.Partition, Epoch: t.Epoch}, &t.Space)
+	t := s.Task
+	r, err := t.stage.engine.shuffles.Reader(s.shuffleInput(dep), &t.Space)
 	if err != nil {
 		return err
 	}

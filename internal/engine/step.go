@@ -1,10 +1,6 @@
 package engine
 
-import (
-	"fmt"
-
-	"github.com/flint/flint/internal/ship"
-)
+import "fmt"
 
 // Operator computes the partitions of an RDD of T. It is a struct that holds the user's funcs, never a closure.
 type Operator[T any] interface {
@@ -21,6 +17,7 @@ type Sink interface {
 type Step struct {
 	Task      *Task
 	Partition int
+	Share     *Share // if set, the step has only part of a reducer's input
 	node      int
 }
 
@@ -34,9 +31,6 @@ func (s Step) Split() []byte { return s.Task.splits[[2]int{s.node, s.Partition}]
 
 // Partitions returns the number of partitions of the step's RDD.
 func (s Step) Partitions() int { return s.code().Partitions }
-
-// Dependencies returns the number of the step's dependencies.
-func (s Step) Dependencies() int { return len(s.code().Deps) }
 
 // Parent returns the step for the same partition of a narrow dependency.
 func (s Step) Parent(dep int) Step { return s.ParentAt(dep, s.Partition) }
@@ -60,6 +54,20 @@ func (s Step) Seed() uint64 {
 func Read[T any](s Step, yield func(T) bool) error {
 	caller := s.Task.active
 	s.Enter()
+	var err error
+	if s.code().Level == 0 {
+		err = compute(s, yield)
+	} else if err = readCached(s, yield); err == nil {
+		err = s.Task.Err()
+	}
+	if err != nil {
+		s.fail(err)
+	}
+	s.Task.active = caller
+	return err
+}
+
+func compute[T any](s Step, yield func(T) bool) error {
 	op, err := open[Operator[T]](s)
 	if err == nil {
 		err = op.Compute(s, yield)
@@ -67,10 +75,6 @@ func Read[T any](s Step, yield func(T) bool) error {
 	if err == nil {
 		err = s.Task.Err()
 	}
-	if err != nil {
-		s.fail(err)
-	}
-	s.Task.active = caller
 	return err
 }
 
@@ -90,7 +94,8 @@ func Each[T any](s Step, visit func(T) error) error {
 func open[Op any](s Step) (op Op, err error) {
 	opened := &s.Task.operators[s.node]
 	if *opened == nil {
-		if *opened, err = ship.Open[any](s.code().parcel, nil); err != nil {
+		if *opened, err = s.Task.Open(s.code().parcel); err != nil {
+			*opened = nil
 			return op, err
 		}
 	}

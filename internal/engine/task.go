@@ -23,6 +23,9 @@ type Task struct {
 	operators []any             // this attempt's own copies, opened on first use
 	outcome   task.Outcome
 
+	accumulations map[int64]Accumulation
+	cached        []task.Block // that this attempt has stored
+
 	// active is the node whose code runs now. In a pipeline every node is on the stack,
 	// so nothing else tells whose panic it is.
 	active  int
@@ -43,7 +46,7 @@ func (s *stage) Run(ctx context.Context, launch task.Launch) task.Outcome {
 	t := &Task{Attempt: launch.Attempt, stage: s, operators: make([]any, len(s.nodes))}
 	t.Space = spill.Space{
 		Memory: s.engine.memory.StartTask(), Metrics: &t.outcome.Metrics,
-		Compression: s.engine.spillCompression, Dir: s.engine.spillDir,
+		Compression: s.engine.spillCompression, Dir: s.engine.nextDir,
 	}
 	t.Context, t.stop = context.WithCancelCause(context.WithValue(ctx, taskKey{}, true))
 	unwatch := context.AfterFunc(ctx, func() { t.stopped.Store(true) })
@@ -55,7 +58,13 @@ func (s *stage) Run(ctx context.Context, launch task.Launch) task.Outcome {
 		t.run(launch.Input)
 	}()
 	t.Metrics.RunTime = time.Since(start)
-	return t.conclude(ctx)
+	outcome := t.conclude(ctx)
+	if outcome.Ending != task.Succeeded && len(t.accumulations) > 0 {
+		// A retry that found these in the cache would never add what computing them added.
+		s.engine.cache.Drop(t.cached...)
+	}
+	_ = s.engine.cache.Report(ctx) // the driver only steers by it, and the next task tries again
+	return outcome
 }
 
 // run is the bottom of every task's stack.
@@ -79,7 +88,9 @@ func (t *Task) run(input []byte) {
 	}
 	if err != nil {
 		sink.fail(err)
+		return
 	}
+	t.outcome.Accumulators = t.encodeUpdates()
 }
 
 // Stopped reports whether the attempt has been killed or has failed. Whatever makes records checks it for each.

@@ -110,6 +110,12 @@ func (ps *Pairs[K, V]) EncodeValue(detail []byte, v V) []byte {
 	return ps.value
 }
 
+// DecodeValue returns a record's value, which shares no memory with the record.
+func (ps *Pairs[K, V]) DecodeValue(value []byte) (V, error) {
+	_, value = ps.CutDetail(value)
+	return DecodeValue(ps.Values, &ps.chunks, value)
+}
+
 // DecodePair returns a key and a value that share no memory with the record.
 func (ps *Pairs[K, V]) DecodePair(key, value []byte) (k K, v V, err error) {
 	detail, value := ps.CutDetail(value)

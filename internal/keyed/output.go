@@ -1,6 +1,7 @@
 package keyed
 
 import (
+	"fmt"
 	"math/bits"
 
 	"github.com/flint/flint/internal/codec"
@@ -18,17 +19,18 @@ type Placer[K any] struct {
 	keys       *Keys[K]
 }
 
-// NewPlacer fails if p is a custom partitioner for another type of key.
-func NewPlacer[K any](p *lineage.Partitioner) (placer *Placer[K], err error) {
+// NewPlacer fails if p is a custom partitioner for another type of key. open gives a copy of such a partitioner's code.
+func NewPlacer[K any](p *lineage.Partitioner, open func(*ship.Parcel) (any, error)) (placer *Placer[K], err error) {
 	placer = &Placer[K]{partitions: p.Partitions}
 	switch p.Kind {
 	case lineage.Hash:
 	case lineage.Range:
 		placer.bounds, err = DecodeBounds(p.Code)
 	case lineage.Custom:
-		if placer.custom, err = openCustom[K](p.Code); err == nil {
-			placer.keys, err = NewKeys[K]()
-		}
+		placer.custom, err = openCustom[K](p.Code, open)
+	}
+	if err == nil {
+		placer.keys, err = NewKeys[K]()
 	}
 	return placer, err
 }
@@ -36,12 +38,12 @@ func NewPlacer[K any](p *lineage.Partitioner) (placer *Placer[K], err error) {
 // Custom is the packed form of a user's partitioner.
 type Custom[K any] struct{ Partition func(K) int }
 
-func openCustom[K any](code []byte) (func(K) int, error) {
+func openCustom[K any](code []byte, open func(*ship.Parcel) (any, error)) (func(K) int, error) {
 	parcel, err := ship.Load(code)
 	if err != nil {
 		return nil, err
 	}
-	opened, err := ship.Open[any](parcel, nil)
+	opened, err := open(parcel)
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +52,12 @@ func openCustom[K any](code []byte) (func(K) int, error) {
 		return nil, engine.Permanentf("the partitioner must be a %T", custom.Partition)
 	}
 	return custom.Partition, nil
+}
+
+// PlaceKey returns the partition of a key.
+func (p *Placer[K]) PlaceKey(k K) (int, error) {
+	key := p.keys.Encode(k)
+	return p.Place(key, p.keys.Detail(), codec.Hash(key))
 }
 
 // Place returns the partition of a record, whose key has the given codec.Hash.
@@ -72,7 +80,7 @@ func (p *Placer[K]) placeCustom(key, value []byte) (int, error) {
 	}
 	partition := p.custom(k)
 	if partition < 0 || partition >= p.partitions {
-		return 0, engine.Permanentf("the partitioner returned %d for the key %.100v; it must return 0 to %d", partition, any(k), p.partitions-1)
+		return 0, engine.Permanentf("the partitioner returned %d for the key %.100s; it must return 0 to %d", partition, fmt.Sprint(k), p.partitions-1)
 	}
 	return partition, nil
 }
@@ -87,7 +95,7 @@ type Output[K any] struct {
 // NewOutput returns the output of the map task that s ends.
 func NewOutput[K any](s engine.Step, w *shuffle.Writer) (*Output[K], error) {
 	_, partitioner := s.Output()
-	placer, err := NewPlacer[K](partitioner)
+	placer, err := NewPlacer[K](partitioner, s.Task.Open)
 	return &Output[K]{writer: w, placer: placer}, err
 }
 

@@ -26,9 +26,21 @@ type RDD struct {
 	Storage *Storage
 	// InputBytes is the size of the sources that it comes from.
 	InputBytes int64
+	// Divisible says whether a partition's work can be shared among tasks with no change in the records.
+	Divisible Divisible
 	// Handles keeps alive the broadcast variables and accumulators that its code names by id.
 	Handles Handles
 }
+
+// Divisible is the ways in which a partition's work can be shared.
+type Divisible uint8
+
+// A join can be divided by the maps of a dependency whose rows do not depend on each other.
+const (
+	ByLeftMaps Divisible = 1 << iota
+	ByRightMaps
+	AsParent // a step that treats each record by itself
+)
 
 // Handles is opaque here. An object lives for as long as it is listed.
 type Handles []any

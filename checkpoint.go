@@ -1,0 +1,151 @@
+package flint
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/flint/flint/internal/checkpoint"
+	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/lineage"
+	"github.com/flint/flint/internal/output"
+)
+
+// Checkpoint computes r now, writes it to a new folder under spark.checkpoint.dir, and returns that
+// folder. From then on r is read from there, with the same partitions and partitioner, and its
+// lineage is forgotten: an iterative job that checkpoints now and then stops growing.
+//
+// The folder outlives the application, for [ReadCheckpoint]. Remove it when it is no longer needed.
+func (r RDD[T]) Checkpoint(ctx context.Context) (path string, err error) {
+	a, err := check(ctx, "Checkpoint", r.node, checkRecord[T]())
+	if err != nil {
+		return "", err
+	}
+	dir := conf.CheckpointDir.Get(a.sc.settings)
+	if dir == "" {
+		return "", a.blame(fmt.Errorf("no folder is set: set %s to one that every executor can reach", conf.CheckpointDir.Name()))
+	}
+	path = filepath.Join(dir, "rdd-"+rand.Text())
+	if err := save(ctx, a.name, r.node, path, func(staging string) engine.Sink { return checkpointSink[T]{staging} }); err != nil {
+		return "", err
+	}
+	former := r.node.planned.Load()
+	if err := checkpoint.WriteManifest[T](path, former.Partitions); err != nil {
+		return "", a.blame(err)
+	}
+	stored, err := readCheckpoint[T](a.name, a.sc, path).node.resolve(ctx)
+	if err != nil {
+		return "", err
+	}
+	cut := *stored
+	cut.ID, cut.Storage = a.sc.rdds.next(), r.node.storage
+	r.node.replacePlan(&cut)
+	return path, nil
+}
+
+// replacePlan makes cut, which has the same partitions, stand for n in all that is planned from now on.
+func (n *node) replacePlan(cut *lineage.RDD) {
+	former := n.planned.Load()
+	cut.Partitioner, cut.InputBytes = former.Partitioner, former.InputBytes
+	n.sc.cleaner.watchRDD(cut)
+	n.planned.Store(cut)
+	if n.storage.WasSet() {
+		n.dropBlocks(former)
+	}
+}
+
+// ReadCheckpoint makes an RDD from a folder that [RDD.Checkpoint] wrote, in this program or another.
+// T must have the fields that it had, by name and type.
+func ReadCheckpoint[T any](sc *Context, path string) RDD[T] {
+	return readCheckpoint[T]("ReadCheckpoint", sc, path)
+}
+
+func readCheckpoint[T any](name string, sc *Context, path string) RDD[T] {
+	return declare(declaration[T]{name: name, sc: sc, op: checkpointOp[T]{}, mistake: checkRecord[T](), plan: func(p *planner) error {
+		parts, err := checkpoint.Open[T](path)
+		if err != nil {
+			return err
+		}
+		for _, part := range parts {
+			p.rdd.InputBytes += part.Size
+		}
+		return planSplits(p, parts)
+	}})
+}
+
+type checkpointSink[T any] struct{ staging string }
+
+func (op checkpointSink[T]) Consume(s engine.Step) error {
+	return writePart(s, op.staging, func(part *output.Part) error {
+		return checkpoint.Write(part, func(add func(key, value []byte) error) error {
+			return feedRecords[T](s, false)(func(record, _ []byte) error {
+				s.Task.Metrics.OutputRecords++
+				return add(record, nil)
+			})
+		})
+	})
+}
+
+type checkpointOp[T any] struct{}
+
+func (checkpointOp[T]) Compute(s engine.Step, yield func(T) bool) error {
+	part, err := splitOf[checkpoint.Part](s)
+	if err != nil {
+		return err
+	}
+	s.Task.Metrics.InputBytes += part.Size
+	err = yieldRecords(s, part.Read, func(x T) bool {
+		s.Task.Metrics.InputRecords++
+		return yield(x)
+	})
+	if errors.Is(err, checkpoint.ErrDamaged) {
+		return Permanent(err)
+	}
+	return err
+}
+
+// LocalCheckpoint is [RDD.Checkpoint] into the executors' own memory and disks, at r's storage level with disk added.
+// It is quicker and needs no folder, but a job that needs a partition fails once the executors that had it are lost.
+func (r RDD[T]) LocalCheckpoint(ctx context.Context) error {
+	const name = "LocalCheckpoint"
+	level := MemoryAndDisk
+	if current := r.StorageLevel(); current != 0 {
+		level = current | DiskOnly
+	}
+	// The copy's id, and so its blocks, pass to the plan that replaces r's.
+	copied := narrow(name, r, passOp[T]{}).persist(name, level)
+	a, err := begin(ctx, name, copied.node)
+	if err != nil {
+		return err
+	}
+	lost, err := pack(lostOp[T]{})
+	if err == nil {
+		_, err = a.runAll(countSink[T]{})
+	}
+	if err != nil {
+		return a.blame(err)
+	}
+	cut := &lineage.RDD{ID: a.rdd.ID, Name: name, Site: a.site, Partitions: a.rdd.Partitions, Operator: lost.Bytes(), Storage: new(lineage.Storage)}
+	cut.Storage.Set(lineage.Level(level))
+	a.rdd.Storage.Disown()
+	r.node.replacePlan(cut)
+	return nil
+}
+
+// lostOp runs when no executor has a partition of a local checkpoint.
+type lostOp[T any] struct{}
+
+func (lostOp[T]) Compute(s engine.Step, _ func(T) bool) error {
+	return engine.Permanentf("partition %d of the local checkpoint was lost with its executor: use Checkpoint, "+
+		"or persist at a level with two copies first", s.Partition)
+}
+
+// passOp gives its parent's records as they are.
+type passOp[T any] struct{}
+
+func (passOp[T]) Compute(s engine.Step, yield func(T) bool) error {
+	return engine.Read(s.Parent(0), yield)
+}

@@ -1,0 +1,65 @@
+package textfile
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/flint/flint/internal/conf"
+)
+
+// PlanWhole lists the files that path names, and gives runs of them that are about as large as Plan's splits.
+func PlanWhole(path string, minPartitions, parallelism int, s *conf.Settings) (groups [][]Split, err error) {
+	files, err := list([]string{path}, conf.RecursiveInput.Get(s))
+	if err != nil {
+		return nil, err
+	}
+	var total, filled int64
+	for _, f := range files {
+		total += f.size
+	}
+	size := splitSize(total, minPartitions, max(parallelism, 1), s)
+	for _, f := range files {
+		if len(groups) == 0 || filled >= size {
+			groups, filled = append(groups, nil), 0
+		}
+		last := &groups[len(groups)-1]
+		*last, filled = append(*last, Split{Path: f.path, End: f.size, Size: f.size}), filled+f.size
+	}
+	return groups, nil
+}
+
+// ReadWhole returns the text of a file that PlanWhole gave.
+func ReadWhole(file Split, s *conf.Settings) (string, error) {
+	text, err := readWhole(file, conf.MaxLineLength.Get(s))
+	if err != nil {
+		return "", fileError(file.Path, err)
+	}
+	return text, nil
+}
+
+func readWhole(file Split, limit int64) (string, error) {
+	source, err := openRange(file)
+	if err != nil {
+		return "", err
+	}
+	defer source.file.Close()
+	if file.Size == 0 {
+		return "", nil
+	}
+	plain, err := decompress(file.Path, source)
+	if err != nil {
+		return "", err
+	}
+	defer plain.Close()
+	decoded, _, err := decodeText(plain)
+	if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	text.Grow(int(min(file.Size, limit)))
+	if n, err := io.Copy(&text, io.LimitReader(decoded, limit+1)); err != nil || n <= limit {
+		return text.String(), err
+	}
+	return "", fmt.Errorf("it is longer than %d bytes; read it by lines with TextFile, or raise %s", limit, conf.MaxLineLength.Name())
+}

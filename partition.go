@@ -1,0 +1,133 @@
+package flint
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/flint/flint/internal/codec"
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/keyed"
+	"github.com/flint/flint/internal/lineage"
+)
+
+// PartitionBy shuffles the pairs as partitioner says, which is [Partitions] or [Partitioner], unless they
+// are partitioned that way already. A partition has its pairs in the order of the partitions that they came from.
+func PartitionBy[K, V any](r RDD[Pair[K, V]], partitioner Option) RDD[Pair[K, V]] {
+	return byKey[K]("PartitionBy", partitionOp[K, V]{}, []Option{partitioner}, plainPairs(r))
+}
+
+type partitionOp[K, V any] struct{}
+
+func (partitionOp[K, V]) Compute(s engine.Step, yield func(Pair[K, V]) bool) error {
+	if !s.IsShuffled(0) {
+		return engine.Read(s.Parent(0), yield)
+	}
+	return yieldPairs(s, feedPairs[K, V](s, 0), yield)
+}
+
+func placerOnDriver[K any](partitioner *lineage.Partitioner) (*keyed.Placer[K], error) {
+	return keyed.NewPlacer[K](partitioner, openOnDriver)
+}
+
+// placeOnDriver returns the partition of a key.
+func placeOnDriver[K any](partitioner *lineage.Partitioner, key K) (partition int, err error) {
+	placer, err := placerOnDriver[K](partitioner)
+	if err != nil {
+		return 0, err
+	}
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("the partitioner panicked: %v", p)
+		}
+	}()
+	return placer.PlaceKey(key)
+}
+
+// keyRange is the keys from one to another, both included, in their canonical form.
+type keyRange[K, V any] struct{ low, high []byte }
+
+func newKeyRange[K, V any](low, high K) (keyRange[K, V], error) {
+	c, err := codec.KeyFor[K]()
+	if err != nil {
+		return keyRange[K, V]{}, err
+	}
+	return keyRange[K, V]{c.Append(nil, low), c.Append(nil, high)}, nil
+}
+
+// read passes on the pairs of the step before that lie in the range.
+func (r keyRange[K, V]) read(s engine.Step, yield func(Pair[K, V]) bool) error {
+	keys, err := keyed.NewKeys[K]()
+	if err != nil {
+		return err
+	}
+	return engine.Read(s.Parent(0), func(p Pair[K, V]) bool {
+		s.Enter()
+		key := keys.Encode(p.Key)
+		return bytes.Compare(key, r.low) < 0 || bytes.Compare(key, r.high) > 0 || yield(p)
+	})
+}
+
+// FilterByRange returns the pairs whose keys are from low to high, both included. It keeps the
+// partitioner, and after [SortByKey] it computes only the partitions that can hold such keys.
+func FilterByRange[K, V any](r RDD[Pair[K, V]], low, high K) RDD[Pair[K, V]] {
+	keys, mistake := newKeyRange[K, V](low, high)
+	plan := func(p *planner) error {
+		parent := p.parents[0]
+		if parent.Partitioner == nil || parent.Partitioner.Kind != lineage.Range {
+			return p.keepKeys()
+		}
+		bounds, err := keyed.DecodeBounds(parent.Partitioner.Code)
+		if err != nil {
+			return err
+		}
+		a, b := bounds.Partition(keys.low), bounds.Partition(keys.high)
+		groups := make([][]piece, parent.Partitions)
+		for partition := min(a, b); partition <= max(a, b); partition++ {
+			groups[partition] = []piece{{0, partition}}
+		}
+		p.rdd.Partitioner = parent.Partitioner
+		return planPieces(p, groups)
+	}
+	op := rangeFilterOp[K, V]{keys}
+	return declare(declaration[Pair[K, V]]{name: "FilterByRange", parents: []*node{r.node}, op: op, plan: plan, mistake: mistake})
+}
+
+type rangeFilterOp[K, V any] struct{ keys keyRange[K, V] }
+
+func (op rangeFilterOp[K, V]) Compute(s engine.Step, yield func(Pair[K, V]) bool) error {
+	if s.Split() != nil {
+		if pieces, err := splitOf[[]piece](s); len(pieces) == 0 {
+			return err
+		}
+	}
+	return op.keys.read(s, yield)
+}
+
+// Lookup returns the values of one key, in partition order. If r has a partitioner, it computes only that key's partition.
+func Lookup[K, V any](ctx context.Context, r RDD[Pair[K, V]], key K) ([]V, error) {
+	keys, mistake := newKeyRange[K, V](key, key)
+	a, err := begin(ctx, "Lookup", r.node, errors.Join(mistake, checkRecord[V]()))
+	if err != nil {
+		return nil, err
+	}
+	partitions := span(0, a.rdd.Partitions)
+	if a.rdd.Partitioner != nil {
+		partition, err := placeOnDriver(a.rdd.Partitioner, key)
+		if err != nil {
+			return nil, a.blame(err)
+		}
+		partitions = []int{partition}
+	}
+	values, err := gatherFrom[V](a, lookupSink[K, V]{keys}, partitions)
+	return values, a.blame(err)
+}
+
+type lookupSink[K, V any] struct{ keys keyRange[K, V] }
+
+func (op lookupSink[K, V]) Consume(s engine.Step) error {
+	return returnEach(s, func(add func(V) bool) error {
+		return op.keys.read(s, func(p Pair[K, V]) bool { return add(p.Value) })
+	})
+}

@@ -1,0 +1,80 @@
+package flint
+
+import (
+	"errors"
+
+	"github.com/flint/flint/internal/lineage"
+	"github.com/flint/flint/internal/task"
+)
+
+// StorageLevel is a way to cache partitions. The zero value is not to.
+type StorageLevel uint8
+
+// Spark's storage levels. Those ending in Ser hold records as bytes, which is smaller and gives each
+// reader copies of its own, but slower to read. Those ending in 2 keep a copy on a second executor.
+const (
+	MemoryOnly       = StorageLevel(lineage.InMemory)
+	MemoryOnlySer    = StorageLevel(lineage.InMemory | lineage.Serialized)
+	MemoryAndDisk    = StorageLevel(lineage.InMemory | lineage.OnDisk)
+	MemoryAndDiskSer = StorageLevel(lineage.InMemory | lineage.Serialized | lineage.OnDisk)
+	DiskOnly         = StorageLevel(lineage.OnDisk)
+
+	MemoryOnly2       = MemoryOnly + StorageLevel(lineage.ExtraCopy)
+	MemoryOnlySer2    = MemoryOnlySer + StorageLevel(lineage.ExtraCopy)
+	MemoryAndDisk2    = MemoryAndDisk + StorageLevel(lineage.ExtraCopy)
+	MemoryAndDiskSer2 = MemoryAndDiskSer + StorageLevel(lineage.ExtraCopy)
+	DiskOnly2         = DiskOnly + StorageLevel(lineage.ExtraCopy)
+	DiskOnly3         = DiskOnly2 + StorageLevel(lineage.ExtraCopy)
+)
+
+// String returns Spark's name for the level, such as MEMORY_AND_DISK.
+func (l StorageLevel) String() string { return lineage.Level(l).String() }
+
+// Cache is [RDD.Persist] at the level [MemoryOnly].
+func (r RDD[T]) Cache() RDD[T] { return r.persist("Cache", MemoryOnly) }
+
+// Persist has executors keep r's partitions when they next compute them, and returns r. Later tasks
+// go to where their partitions are. The least recently used make way for others, on disk if their
+// level allows; one that is lost, evicted or too large is computed again.
+//
+// Records that are held as values are shared by the tasks that read them, so your funcs must not
+// change them. Reducers may: they get copies. Persisting at another level drops what was kept.
+func (r RDD[T]) Persist(level StorageLevel) RDD[T] { return r.persist("Persist", level) }
+
+// Unpersist stops the caching of r, drops what was kept, and returns r.
+// That happens by itself once the program can reach neither r nor an RDD made from it.
+func (r RDD[T]) Unpersist() RDD[T] { return r.persist("Unpersist", 0) }
+
+// StorageLevel returns the level at which r is persisted.
+func (r RDD[T]) StorageLevel() StorageLevel {
+	if r.node == nil {
+		return 0
+	}
+	return StorageLevel(r.node.storage.Level())
+}
+
+func (r RDD[T]) persist(name string, level StorageLevel) RDD[T] {
+	n := r.node
+	if n == nil || n.mistake != nil {
+		return r
+	}
+	if level != 0 && !lineage.Level(level).Valid() {
+		return narrow(name, r, passOp[T]{}, errors.New("the storage level is none of Flint's"))
+	}
+	n.sc.cleaner.noteHolding()
+	if former := n.storage.Set(lineage.Level(level)); former != 0 && former != lineage.Level(level) {
+		n.dropBlocks(n.planned.Load())
+	}
+	if err := checkRecord[T](); err != nil && level != 0 {
+		// A program that goes on with r itself learns the same from its first task.
+		return narrow(name, r, passOp[T]{}, err)
+	}
+	return r
+}
+
+// dropBlocks drops what was kept of a plan of n's, but for a local checkpoint, which has no other copy.
+func (n *node) dropBlocks(planned *lineage.RDD) {
+	if planned != nil && planned.Storage == n.storage {
+		n.sc.driver.Release(task.Release{RDDs: []int{planned.ID}})
+	}
+}

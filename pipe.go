@@ -1,0 +1,60 @@
+package flint
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/pipe"
+)
+
+// Pipe runs a command for each partition, writes the records to its input as [RDD.SaveAsTextFile]
+// would, and returns the lines that it prints. An exit status other than 0 fails the attempt.
+//
+// command is the program and its arguments, which no shell ever sees. env adds NAME=value entries to its environment.
+func (r RDD[T]) Pipe(command []string, env ...string) RDD[string] {
+	var mistake error
+	if len(command) == 0 {
+		mistake = errors.New("the command is empty")
+	}
+	for _, entry := range env {
+		if strings.Index(entry, "=") < 1 {
+			mistake = fmt.Errorf("%q is no NAME=value entry; the command's arguments go in its slice", entry)
+		}
+	}
+	return narrow("Pipe", r, pipeOp[T]{command, env}, mistake)
+}
+
+type pipeOp[T any] struct{ command, env []string }
+
+func (op pipeOp[T]) Compute(s engine.Step, yield func(string) bool) error {
+	emit, _ := guard(s, yield)
+	process, err := pipe.Start(s.Task.Context, op.command, op.env, int(conf.MaxLineLength.Get(s.Task.Settings())), emit)
+	if errors.Is(err, pipe.ErrCannotStart) {
+		return Permanent(err)
+	} else if err != nil {
+		return err
+	}
+	defer process.Close()
+	var line []byte
+	err = engine.Each(s.Parent(0), func(record T) error {
+		s.Enter()
+		line = appendLine(line[:0], record)
+		_, err := process.Write(line)
+		return err
+	})
+	if err != nil && (s.Task.Stopped() || !errors.Is(err, io.ErrClosedPipe)) {
+		return err
+	}
+	return process.Finish()
+}
+
+func appendLine[T any](dst []byte, record T) []byte {
+	if text, ok := any(record).([]byte); ok {
+		return append(append(dst, text...), '\n')
+	}
+	return fmt.Appendln(dst, record)
+}

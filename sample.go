@@ -1,0 +1,209 @@
+package flint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/keyed"
+)
+
+// sampler draws how often to take each record. A seed and a partition always give the same draws.
+type sampler struct {
+	withReplacement bool
+	seed            int64
+}
+
+func (sp sampler) random(partition int) *rand.Rand {
+	return rand.New(rand.NewPCG(uint64(sp.seed), (uint64(partition)+1)*0x9e3779b97f4a7c15))
+}
+
+func (sp sampler) check(fraction float64) error {
+	switch {
+	case !sp.withReplacement && !(0 <= fraction && fraction <= 1):
+		return fmt.Errorf("the fraction is %v; without replacement it must be from 0 to 1", fraction)
+	case !(0 <= fraction) || math.IsInf(fraction, 0):
+		return fmt.Errorf("the fraction is %v; it must be a number of at least 0", fraction)
+	}
+	return nil
+}
+
+// draw passes x on as often as chance has it: with replacement, once for each event of a Poisson process.
+func draw[T any](sp sampler, random *rand.Rand, fraction float64, x T, private func(T) T, yield func(T) bool) bool {
+	if !sp.withReplacement {
+		return random.Float64() >= fraction || yield(x)
+	}
+	for at := random.ExpFloat64(); at < fraction; at += random.ExpFloat64() {
+		if !yield(private(x)) {
+			return false
+		}
+	}
+	return true
+}
+
+// Sample returns each record with the probability fraction or, with replacement, that many times on average.
+// The same seed takes the same positions of each partition. It keeps the order and the partitioner.
+func (r RDD[T]) Sample(withReplacement bool, fraction float64, seed int64) RDD[T] {
+	sp := sampler{withReplacement, seed}
+	return narrowKeepingKeys("Sample", r, sampleOp[T]{sp, fraction}, sp.check(fraction))
+}
+
+type sampleOp[T any] struct {
+	sampler
+	fraction float64
+}
+
+func (op sampleOp[T]) Compute(s engine.Step, yield func(T) bool) error {
+	random, private := op.random(s.Partition), copier[T]()
+	emit, _ := guard(s, yield)
+	return engine.Read(s.Parent(0), func(x T) bool { return draw(op.sampler, random, op.fraction, x, private, emit) })
+}
+
+// SampleByKey is [RDD.Sample] with a fraction for each key. A key that has none fails the job.
+func SampleByKey[K comparable, V any](r RDD[Pair[K, V]], withReplacement bool, fractions map[K]float64, seed int64) RDD[Pair[K, V]] {
+	op := sampleByKeyOp[K, V]{sampler{withReplacement, seed}, map[string]float64{}}
+	keys, mistake := keyed.NewKeys[K]()
+	for key, fraction := range fractions {
+		if mistake == nil {
+			op.fractions[string(keys.Encode(key))], mistake = fraction, op.check(fraction)
+		}
+	}
+	return narrowKeepingKeys("SampleByKey", r, op, mistake)
+}
+
+type sampleByKeyOp[K, V any] struct {
+	sampler
+	fractions map[string]float64 // by canonical key
+}
+
+func (op sampleByKeyOp[K, V]) Compute(s engine.Step, yield func(Pair[K, V]) bool) error {
+	keys, err := keyed.NewKeys[K]()
+	if err != nil {
+		return err
+	}
+	random, private := op.random(s.Partition), copier[Pair[K, V]]()
+	emit, _ := guard(s, yield)
+	return ignoreStop(engine.Each(s.Parent(0), func(p Pair[K, V]) error {
+		fraction, ok := op.fractions[string(keys.Encode(p.Key))]
+		if !ok {
+			return engine.Permanentf("the key %.100s has no fraction: give it one, or filter it out first", fmt.Sprint(p.Key))
+		}
+		return stopUnless(draw(op.sampler, random, fraction, p, private, emit))
+	}))
+}
+
+// RandomSplit returns an RDD for each weight. Every record is in exactly one of them, with a probability
+// in proportion to its weight. To hold to that after a shuffle, it sorts each partition in an order of its own.
+func (r RDD[T]) RandomSplit(weights []float64, seed int64) []RDD[T] {
+	var mistake error
+	edges := []float64{0}
+	for i, weight := range weights {
+		edges = append(edges, edges[i]+weight)
+	}
+	total := edges[len(weights)]
+	if !(total > 0) || math.IsInf(total, 0) || !slices.IsSorted(edges) {
+		mistake = fmt.Errorf("the weights are %v; they must be at least 0, with a sum above 0", weights)
+	}
+	if r.shuffled() {
+		mistake = errors.Join(mistake, checkRecord[T]())
+	}
+	splits := make([]RDD[T], len(weights))
+	for i := range splits {
+		splits[i] = narrowKeepingKeys("RandomSplit", r, splitOp[T]{sampler{seed: seed}, edges[i] / total, edges[i+1] / total, r.shuffled()}, mistake)
+	}
+	return splits
+}
+
+type splitOp[T any] struct {
+	sampler
+	low, high float64
+	sortFirst bool
+}
+
+func (op splitOp[T]) Compute(s engine.Step, yield func(T) bool) error {
+	random := op.random(s.Partition)
+	pick := func(x T) bool {
+		at := random.Float64()
+		return at < op.low || at >= op.high || yield(x)
+	}
+	if op.sortFirst {
+		return yieldRecords(s, feedRecords[T](s, true), pick)
+	}
+	return engine.Read(s.Parent(0), pick)
+}
+
+// TakeSample returns n records drawn at random, in random order; without replacement, all if there are fewer.
+// It computes r twice: to count its records, and to fetch those that were drawn.
+func (r RDD[T]) TakeSample(ctx context.Context, withReplacement bool, n int, seed int64) ([]T, error) {
+	a, err := begin(ctx, "TakeSample", r.node, checkRecord[T](), checkCount(n))
+	if err != nil {
+		return nil, err
+	}
+	counts, err := gatherFrom[int64](a, countSink[T]{}, span(0, a.rdd.Partitions))
+	if err != nil {
+		return nil, a.blame(err)
+	}
+	var total int64
+	for _, count := range counts {
+		total += count
+	}
+	random := sampler{seed: seed}.random(-1)
+	drawn := drawPositions(random, withReplacement, int64(n), total)
+	wanted, picks := len(drawn), map[int][]int64{}
+	var first int64
+	for partition, count := range counts {
+		for ; len(drawn) > 0 && drawn[0] < first+count; drawn = drawn[1:] {
+			picks[partition] = append(picks[partition], drawn[0]-first)
+		}
+		first += count
+	}
+	sample, err := gatherFrom[T](a, pickSink[T]{picks}, slices.Sorted(maps.Keys(picks)))
+	if err == nil && len(sample) != wanted {
+		return nil, a.blame(errors.New("the RDD has fewer records than when it was counted: checkpoint an RDD that differs from run to run"))
+	}
+	random.Shuffle(len(sample), func(i, j int) { sample[i], sample[j] = sample[j], sample[i] })
+	return sample, a.blame(err)
+}
+
+// drawPositions returns n numbers below total, in ascending order.
+func drawPositions(random *rand.Rand, withReplacement bool, n, total int64) (drawn []int64) {
+	if withReplacement {
+		for total > 0 && int64(len(drawn)) < n {
+			drawn = append(drawn, random.Int64N(total))
+		}
+		slices.Sort(drawn)
+		return drawn
+	}
+	taken := map[int64]bool{}
+	for last := total - min(n, total); last < total; last++ { // Floyd's algorithm
+		if position := random.Int64N(last + 1); taken[position] {
+			taken[last] = true
+		} else {
+			taken[position] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(taken))
+}
+
+// pickSink returns the records at the given ascending positions of each partition.
+type pickSink[T any] struct{ picks map[int][]int64 }
+
+func (op pickSink[T]) Consume(s engine.Step) error {
+	return returnEach(s, func(add func(T) bool) error {
+		picks, position := op.picks[s.Partition], int64(0)
+		return engine.Read(s.Parent(0), func(x T) bool {
+			for ; len(picks) > 0 && picks[0] == position; picks = picks[1:] {
+				if !add(x) {
+					return false
+				}
+			}
+			position++
+			return len(picks) > 0
+		})
+	})
+}

@@ -1,0 +1,124 @@
+package flint
+
+import (
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/driver"
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/lineage"
+	"github.com/flint/flint/internal/shuffle"
+	"github.com/flint/flint/internal/task"
+)
+
+// divideSkew returns an RDD with the records of last, for a reader that does not care how they are partitioned.
+//
+// If last is a join and then steps that treat each record by itself, it runs the join's two map
+// stages, and shares each outsize partition among several tasks. Otherwise it returns last.
+func (a *action) divideSkew(last *lineage.RDD) (*lineage.RDD, error) {
+	settings := a.sc.settings
+	if last.InputBytes < conf.SkewThreshold.Get(settings) || !conf.SkewJoin.Get(settings) {
+		return last, nil
+	}
+	steps := stepsFromJoin(last)
+	if steps == nil {
+		return last, nil
+	}
+	join := steps[0]
+	outputs, err := a.writeShuffles(join.Deps)
+	if err != nil {
+		return nil, err
+	}
+	shares := shareReducers(outputs, join.Partitions, join.Divisible, conf.SkewFactor.Get(settings), conf.SkewThreshold.Get(settings))
+	if len(shares) == join.Partitions {
+		return last, nil
+	}
+	var divided *lineage.RDD
+	for _, step := range steps {
+		clone := *step
+		clone.ID, clone.Partitions, clone.Partitioner, clone.Storage = a.sc.rdds.next(), len(shares), nil, nil
+		if divided != nil {
+			clone.Deps = []lineage.Dependency{{Parent: divided}}
+		} else if err := setSplits(&clone, shares); err != nil {
+			return nil, err
+		}
+		divided = &clone
+	}
+	return divided, nil
+}
+
+// stepsFromJoin returns the steps from a join of two shuffles down to last, or nil unless all can be divided.
+func stepsFromJoin(last *lineage.RDD) (steps []*lineage.RDD) {
+	for at := last; at.Divisible != 0 && at.Storage.Level() == 0; at = at.Deps[0].Parent {
+		if steps = append(steps, at); at.Divisible == lineage.AsParent {
+			continue
+		}
+		if at.Deps[0].Shuffle == nil || at.Deps[1].Shuffle == nil {
+			break
+		}
+		slices.Reverse(steps)
+		return steps
+	}
+	return nil
+}
+
+// writeShuffles runs the map stages of wide dependencies, all at once.
+func (a *action) writeShuffles(deps []lineage.Dependency) ([]task.MapOutputs, error) {
+	outputs := make([]task.MapOutputs, len(deps))
+	group, ctx := errgroup.WithContext(a.ctx)
+	together := &action{origin: a.origin, ctx: ctx, sc: a.sc}
+	for i, dep := range deps {
+		group.Go(func() error {
+			done, err := together.submit(driver.Job{RDD: dep.Parent, Shuffle: dep.Shuffle})
+			outputs[i] = done.MapOutputs
+			return err
+		})
+	}
+	return outputs, group.Wait()
+}
+
+// shareReducers gives each reducer one task, or several if a side that can be divided is outsize there.
+func shareReducers(outputs []task.MapOutputs, reducers int, divisible lineage.Divisible, factor float64, threshold int64) (shares []engine.Share) {
+	sizes, totals := make([][2]int64, reducers), make([]int64, reducers)
+	for dep, statuses := range outputs {
+		for _, status := range statuses {
+			for reducer := range sizes {
+				size := status.Sizes.Of(reducer)
+				sizes[reducer][dep] += size
+				totals[reducer] += size
+			}
+		}
+	}
+	slices.Sort(totals)
+	median := totals[(reducers-1)/2]
+	for reducer, size := range sizes {
+		dep := 0
+		if divisible == lineage.ByRightMaps || divisible != lineage.ByLeftMaps && size[1] > size[0] {
+			dep = 1
+		}
+		if size[dep] < threshold || float64(size[dep]) <= factor*float64(median) {
+			shares = append(shares, engine.Share{Reducer: reducer})
+			continue
+		}
+		// Every share reads all of the other side, so none is much smaller than that.
+		for _, maps := range cutMaps(outputs[dep], reducer, max(median, threshold/4, size[1-dep]/4)) {
+			shares = append(shares, engine.Share{Reducer: reducer, Dep: dep, Maps: maps})
+		}
+	}
+	return shares
+}
+
+// cutMaps returns runs of maps that each give a reducer about so many bytes, or more if one map does.
+func cutMaps(statuses task.MapOutputs, reducer int, target int64) (runs []shuffle.MapRange) {
+	var size int64
+	for i, status := range statuses {
+		block := status.Sizes.Of(reducer)
+		if i == 0 || size > 0 && block > 0 && size+block > target {
+			runs, size = append(runs, shuffle.MapRange{First: i}), 0
+		}
+		runs[len(runs)-1].End, size = i+1, size+block
+	}
+	return runs
+}
