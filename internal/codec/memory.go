@@ -15,8 +15,14 @@ import (
 // steps call onHeap. Whatever a record refers to is on the heap already, since
 // the compiler sees that heapCopy may be given it.
 
+// heapCopy is not new(v), whose result may stay on the stack.
+//
 //go:noinline
-func heapCopy[T any](v T) *T { return &v }
+func heapCopy[T any](v T) *T {
+	h := new(T)
+	*h = v
+	return h
+}
 
 // onHeap returns a typed pointer to p, which must not point into a stack, and
 // hides from the compiler that p may be kept.

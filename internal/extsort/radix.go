@@ -60,7 +60,8 @@ func (s *Sorter) sortEntries() error {
 // sortFrom sorts entries whose keys agree before depth, and whose prefixes start there.
 func (s *Sorter) sortFrom(depth int, entries, scratch []entry) {
 	sortByPrefix(entries, scratch)
-	for start, end := 0, 0; start < len(entries); start = end {
+	var end int
+	for start := 0; start < len(entries); start = end {
 		mixed := false
 		for end = start + 1; end < len(entries) && entries[end].prefix == entries[start].prefix; end++ {
 			mixed = mixed || entries[end].length() != entries[start].length()

@@ -51,6 +51,7 @@ func (p *Packer) pack(buf []byte) []byte {
 	}
 	p.scratch = slices.Grow(p.scratch[:0], headerSize+s2.MaxEncodedLen(len(payload)))[:headerSize]
 	if p.compression == S2 {
+		//nolint:staticcheck // s2 has a successor, but is what spark.io.compression.codec names
 		p.scratch = p.scratch[:headerSize+len(s2.Encode(p.scratch[headerSize:cap(p.scratch)], payload))]
 	} else {
 		p.scratch = zstdEncoder().EncodeAll(payload, p.scratch)
