@@ -39,6 +39,9 @@ const (
 	// The target of the handle in a netip.Addr, and of a unique.Handle[string]. data is the value.
 	addressHandle
 	stringHandle
+	// The receiver's own os.Stdout or os.Stderr.
+	stdoutObject
+	stderrObject
 	objectKinds
 )
 

@@ -3,6 +3,7 @@ package ship
 import (
 	"encoding/binary"
 	"fmt"
+	"os"
 	"reflect"
 	"runtime/debug"
 	"slices"
@@ -123,6 +124,10 @@ func (in *instance) create(o *object) (unsafe.Pointer, error) {
 		return internAddress(o.data)
 	case stringHandle:
 		return internString(o.data), nil
+	case stdoutObject:
+		return unsafe.Pointer(os.Stdout), nil
+	case stderrObject:
+		return unsafe.Pointer(os.Stderr), nil
 	default: // a func from Bind is made when its state is complete
 		return nil, nil
 	}

@@ -38,18 +38,27 @@ type DriverOnly struct{}
 // Pack takes a deep snapshot of v, which nothing may be writing to meanwhile. Its error is a
 // *Refusal.
 func Pack[T any](v T) (*Parcel, error) {
-	return pack(reflect.TypeFor[T](), unsafe.Pointer(&v), layout.Of)
+	return pack(reflect.TypeFor[T](), unsafe.Pointer(&v), policy{layoutOf: layout.Of})
 }
 
-// A layoutFunc returns the struct type of the closures whose code starts at pc.
-type layoutFunc func(pc uintptr) (reflect.Type, error)
+// PackErrors is Pack for errors on their way back from a task. It copies those made at run time,
+// which Pack refuses: the receiver has never seen them, and has nothing to compare them with.
+func PackErrors(errs []error) (*Parcel, error) {
+	return pack(reflect.TypeFor[[]error](), unsafe.Pointer(&errs), policy{layoutOf: layout.Of, copiesErrors: true})
+}
 
-func pack(t reflect.Type, value unsafe.Pointer, layoutOf layoutFunc) (*Parcel, error) {
+type policy struct {
+	// layoutOf returns the struct type of the closures whose code starts at pc.
+	layoutOf     func(pc uintptr) (reflect.Type, error)
+	copiesErrors bool
+}
+
+func pack(t reflect.Type, value unsafe.Pointer, p policy) (*Parcel, error) {
 	// A func from Bind that its own state leads back to cannot be built from that state. It
 	// travels as the closure that it is, which takes another walk.
 	var unbound []unsafe.Pointer
 	for {
-		w := newWalker(layoutOf, unbound)
+		w := newWalker(p, unbound)
 		objects, refusal := w.snapshot(t, value)
 		if refusal != nil {
 			return nil, refusal

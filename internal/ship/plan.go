@@ -63,7 +63,7 @@ func stepsOf(t reflect.Type) []step {
 		case reflect.Chan:
 			visit = refuseUnlessZero(causeChannel)
 		case reflect.UnsafePointer:
-			visit = refuseUnlessZero(causeUnsafePointer)
+			visit = refuseUnlessFixed(causeUnsafePointer)
 		default:
 			return nil
 		}

@@ -105,7 +105,9 @@ func pointerRule(t reflect.Type) visitFunc {
 	case elem == reflect.TypeFor[Ref]():
 		return (*walker).visitRef
 	case t.PkgPath() == shapePackage && elem == reflect.TypeFor[byte]():
-		return (*walker).visitErasedPointer
+		return refuseUnlessFixed(causeErased)
+	case elem == reflect.TypeFor[os.File]():
+		return (*walker).visitFile
 	case elem.Kind() == reflect.Struct && resembles[time.Location](elem):
 		return (*walker).visitZone
 	case elem.Size() > 0 && reflect.PointerTo(elem).Implements(reflect.TypeFor[error]()):
@@ -142,9 +144,12 @@ func refuseUnlessZero(c cause) visitFunc {
 	}
 }
 
-func (w *walker) visitErasedPointer(s slot) *Refusal {
-	if w.linkIfFixed(s, 0) {
-		return nil
+// refuseUnlessFixed is for a pointer to something of unknown type.
+func refuseUnlessFixed(c cause) visitFunc {
+	return func(w *walker, s slot) *Refusal {
+		if w.linkIfFixed(s, 0) {
+			return nil
+		}
+		return refuse(s, c)
 	}
-	return refuse(s, causeErased)
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 	"unsafe"
 
@@ -78,13 +80,18 @@ func (w *walker) visitError(s slot) *Refusal {
 	if w.linkIfFixed(s, 0) {
 		return nil
 	}
-	n := w.sentinel(s)
-	if n == nil {
-		return refuse(s, causeError)
+	if n := w.sentinel(s); n != nil {
+		s.link(0, n, 0)
+		return nil
 	}
-	s.link(0, n, 0)
-	return nil
+	if w.copiesErrors {
+		return w.visitPointer(s)
+	}
+	return refuse(s, causeError)
 }
+
+// builtInZones is read before main can assign to time.Local.
+var builtInZones = []*time.Location{time.Local, time.UTC}
 
 // visitZone keeps time.Local and time.UTC as they are. Any other zone is copied, and the copy is
 // used if the receiver has no such zone in a package-level variable.
@@ -93,7 +100,7 @@ func (w *walker) visitZone(s slot) *Refusal {
 	if addr == nil {
 		return nil
 	}
-	if image.IsVariable(uintptr(addr), 0) {
+	if image.IsVariable(uintptr(addr), 0) && slices.Contains(builtInZones, (*time.Location)(addr)) {
 		w.linkToImage(s, 0, uintptr(addr))
 		return nil
 	}
@@ -106,12 +113,31 @@ func (w *walker) visitZone(s slot) *Refusal {
 	return nil
 }
 
+// describe sums up the elem at addr. It calls no Error method: the linker drops that of a type
+// which the program never puts in an interface, and to call it then is fatal.
 func describe(elem reflect.Type, addr unsafe.Pointer) string {
 	if elem.Kind() == reflect.Struct && resembles[time.Location](elem) {
 		zone := (*time.Location)(addr)
 		return zone.String() + time.Unix(0, 0).In(zone).Format(time.RFC3339)
 	}
-	return fmt.Sprint(reflect.NewAt(elem, addr).Interface())
+	return strings.Join(appendScalars(nil, reflect.NewAt(elem, addr).Elem()), " ")
+}
+
+// appendScalars appends the strings and integers in v, and follows no pointer.
+func appendScalars(texts []string, v reflect.Value) []string {
+	switch {
+	case v.Kind() == reflect.String:
+		return append(texts, v.String())
+	case v.CanInt():
+		return append(texts, fmt.Sprint(v.Int()))
+	case v.CanUint():
+		return append(texts, fmt.Sprint(v.Uint()))
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			texts = appendScalars(texts, v.Field(i))
+		}
+	}
+	return texts
 }
 
 // findSentinel returns this process's own copy of the sentinel o, or nil, and its description.

@@ -14,7 +14,8 @@ const smallSpare = 4 << 10
 //
 // What lies past their lengths can be reached by reslicing, so it travels too, unless it is
 // large, not blank and of no use to anything else in the parcel: points[:k] must not bring all
-// the points. The slices then arrive with less capacity, and reslicing past it panics.
+// the points. The slices then arrive with less capacity, and reslicing past it panics. An empty
+// slice is a buffer, kept for its capacity, and loses none.
 type array struct {
 	known  *node   // covers what travels, so far
 	end    uintptr // of the capacity
@@ -39,8 +40,8 @@ func (w *walker) visitSlice(s slot) *Refusal {
 		w.linkToImage(s, 0, uintptr(unsafe.Pointer(&nothing)))
 		return nil
 	}
-	count := max(h.len, 1)
-	if uintptr(h.cap-count)*p.size <= smallSpare {
+	count := h.len
+	if count == 0 || uintptr(h.cap-count)*p.size <= smallSpare {
 		count = h.cap
 	}
 	id := identity{uintptr(h.data) + uintptr(h.cap)*p.size, p}

@@ -2,6 +2,7 @@ package ship
 
 import (
 	"net/netip"
+	"os"
 	"reflect"
 	"sync"
 	"time"
@@ -27,6 +28,28 @@ var timeZoneField = lastField[time.Time]()
 func lastField[T any]() reflect.StructField {
 	t := reflect.TypeFor[T]()
 	return t.Field(t.NumField() - 1)
+}
+
+// standardStreams is read before main can redirect them to files.
+var standardStreams = map[*os.File]objectKind{os.Stdout: stdoutObject, os.Stderr: stderrObject}
+
+// visitFile lets loggers travel: the standard streams become those of the receiver. Any other
+// file is refused for the descriptor inside it.
+func (w *walker) visitFile(s slot) *Refusal {
+	kind, ok := standardStreams[*(**os.File)(s.addr)]
+	if holder, _ := s.holder(); !ok || mayHoldBackOutput(holder.plan.typ) {
+		return w.visitPointer(s)
+	}
+	n, _ := w.special(kind, loadPointer(s.addr))
+	s.link(0, n, 0)
+	return nil
+}
+
+// mayHoldBackOutput reports whether t is the like of a bufio.Writer, whose copy in a task nobody
+// would flush.
+func mayHoldBackOutput(t reflect.Type) bool {
+	pkg := t.PkgPath()
+	return t.Kind() == reflect.Struct && pkg != "log" && pkg != "log/slog" && standardPackages()(pkg)
 }
 
 // visitPool leaves the pool empty, as a garbage collection might have.

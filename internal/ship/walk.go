@@ -8,8 +8,8 @@ import (
 // A walker finds everything that a value reaches. It works from a queue, so the depth of the
 // data costs no stack, and a refusal names the shortest path to its cause.
 type walker struct {
-	layoutOf layoutFunc
-	unbound  []unsafe.Pointer // funcs from Bind that are to travel as plain closures
+	policy
+	unbound []unsafe.Pointer // funcs from Bind that are to travel as plain closures
 
 	image, text *node
 	nodes       []*node
@@ -86,9 +86,9 @@ type identity struct {
 	plan *plan
 }
 
-func newWalker(layoutOf layoutFunc, unbound []unsafe.Pointer) *walker {
+func newWalker(p policy, unbound []unsafe.Pointer) *walker {
 	return &walker{
-		layoutOf: layoutOf, unbound: unbound,
+		policy: p, unbound: unbound,
 		seen: map[identity]*node{}, arrays: map[identity]*array{}, refNodes: map[int64]*node{},
 		sentinels: map[identity]*node{},
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"reflect"
 	"unsafe"
+
+	"github.com/flint/flint/internal/ship/image"
 )
 
 // A canary is a closure whose captures are known.
@@ -62,6 +64,25 @@ func tryCanaries(layoutOf func(pc uintptr) (reflect.Type, error)) error {
 		if !c.matches(reflect.NewAt(t, closure).Elem()) {
 			return fmt.Errorf("trial closure %d was misread as %v", i, t)
 		}
+	}
+	return tryDictionary(layoutOf)
+}
+
+//go:noinline
+func genericCanary[T any]() func() any { return func() any { return new(T) } }
+
+// tryDictionary checks that what generic code captures to know its type arguments lies among the
+// constants. It is a table of addresses that are declared as numbers, so a copy would be wrong.
+func tryDictionary(layoutOf func(pc uintptr) (reflect.Type, error)) error {
+	f := genericCanary[canaryReceiver]()
+	closure := *(*unsafe.Pointer)(unsafe.Pointer(&f))
+	t, err := layoutOf(*(*uintptr)(closure))
+	if err != nil {
+		return fmt.Errorf("generic trial closure: %w", err)
+	}
+	dictionary := reflect.NewAt(t, closure).Elem().Field(1)
+	if t.NumField() != 2 || dictionary.Kind() != reflect.Pointer || !image.IsReadOnly(dictionary.Pointer(), 1) {
+		return fmt.Errorf("generic trial closure %v has no constant dictionary", t)
 	}
 	return nil
 }
