@@ -8,21 +8,25 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
 )
 
-// guardScript is all that a guard process does. Only this process can write to the guard's
-// standard input, so that ends when this process does. Descriptor 3 ends when every process that
-// inherited the lease has gone too, so nothing writes under the path while it is removed.
-// The path is an argument and never part of the script.
-const guardScript = `read -r line; read -r line <&3; exec rm -rf -- "$1"`
+// A script is all that a guard process does. Only this process can write to the guard's standard
+// input, so that ends when this process does. Descriptor 3 ends when every process that inherited
+// the lease has gone too, so nothing writes under a path while it is removed.
+// What is tracked is an argument and never part of the script.
+const (
+	pathScript  = `read -r line; read -r line <&3; exec rm -rf -- "$1"`
+	groupScript = `read -r line; kill -s KILL -- "-$1" 2>/dev/null`
+)
 
 var errClosed = errors.New("the application has ended")
 
 // Janitor removes paths when it is closed, or else when the process ends, even by SIGKILL.
-// For that it keeps a sleeping shell for each tracked path. The zero value is ready for use.
+// For that it keeps a sleeping shell for each thing that it tracks. The zero value is ready for use.
 type Janitor struct {
 	mu                    sync.Mutex
 	guards                map[*guard]struct{}
@@ -31,24 +35,33 @@ type Janitor struct {
 }
 
 type guard struct {
-	path  string
+	path  string    // empty in the guard of a process group
 	shell *exec.Cmd // nil on a system that has none
 }
 
 // Track has path removed, with all that is in it, unless untrack is called first.
 // The path need not exist yet. untrack may be called more than once, and after Close.
 func (j *Janitor) Track(path string) (untrack func(), err error) {
-	g := new(guard)
-	if g.path, err = filepath.Abs(path); err != nil {
+	if path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
+	return j.post(&guard{path: path}, pathScript, path)
+}
+
+// TrackGroup has a process group killed if this process ends before untrack or Close is called.
+// That reaches a process that is stopped, or too busy to notice.
+func (j *Janitor) TrackGroup(group int) (untrack func(), err error) {
+	return j.post(new(guard), groupScript, strconv.Itoa(group))
+}
+
+func (j *Janitor) post(g *guard, script, arg string) (untrack func(), err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if err := j.prepare(); err != nil {
 		return nil, err
 	}
-	if err := g.start(j.leaseWatch); err != nil {
-		return nil, fmt.Errorf("start the process that cleans up %s after a crash: %w", path, err)
+	if err := g.start(j.leaseWatch, script, arg); err != nil {
+		return nil, fmt.Errorf("start the process that cleans up after a crash: %w", err)
 	}
 	j.guards[g] = struct{}{}
 	return func() {
@@ -87,7 +100,9 @@ func (j *Janitor) Close() error {
 	defer j.mu.Unlock()
 	var errs []error
 	for g := range j.guards {
-		errs = append(errs, removeAll(g.path))
+		if g.path != "" {
+			errs = append(errs, removeAll(g.path))
+		}
 		g.dismiss()
 	}
 	if j.leaseHeld != nil {
@@ -97,8 +112,8 @@ func (j *Janitor) Close() error {
 	return errors.Join(errs...)
 }
 
-func (g *guard) start(lease *os.File) error {
-	shell := exec.Command("/bin/sh", "-c", guardScript, "flint-janitor", g.path)
+func (g *guard) start(lease *os.File, script, arg string) error {
+	shell := exec.Command("/bin/sh", "-c", script, "flint-janitor", arg)
 	shell.Dir = "/"
 	shell.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
 	shell.ExtraFiles = []*os.File{lease}

@@ -20,9 +20,8 @@ import (
 const (
 	AssignmentVariable = "FLINT_EXECUTOR"
 	SecretVariable     = "FLINT_EXECUTOR_SECRET"
-	// TetherVariable, if set, says that the process leads a process group of its own and has inherited
-	// two descriptors. When 3 ends, as it does with the launcher, the group is killed. 4 is only held open.
-	TetherVariable = "FLINT_EXECUTOR_TETHER"
+	// LeaseVariable, if set, says that descriptor 3 is a janitor's lease, which the process holds until it ends.
+	LeaseVariable = "FLINT_EXECUTOR_LEASE"
 )
 
 // Assignment is what an executor knows before it has reached the driver.
@@ -77,21 +76,10 @@ func inherit() inheritance {
 		defer os.Unsetenv(name)
 		return os.Getenv(name)
 	}
-	if take(TetherVariable) != "" {
-		holdTether()
+	if take(LeaseVariable) != "" {
+		syscall.CloseOnExec(3) // or a daemon that a task starts would put off the clean-up
 	}
 	return inheritance{take(AssignmentVariable), take(SecretVariable)}
-}
-
-// holdTether works before the hand-over too, and ends the processes that tasks have started.
-func holdTether() {
-	const lifeline, lease = 3, 4
-	syscall.CloseOnExec(lifeline)
-	syscall.CloseOnExec(lease)
-	go func() {
-		_, _ = os.NewFile(lifeline, "lifeline").Read(make([]byte, 1)) // nothing is ever written
-		_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
-	}()
 }
 
 // IsExecutor reports whether this process was started as an executor.

@@ -82,10 +82,7 @@ func (c *cluster) prepare() (err error) {
 	if c.template.Dirs, err = c.config.Janitor.Dirs(conf.LocalDirs.Get(settings))(); err != nil {
 		return err
 	}
-	c.program = program{environment: os.Environ(), secret: rpc.NewSecret()}
-	if c.program.lease, err = c.config.Janitor.Lease(); err != nil {
-		return err
-	}
+	c.program = program{environment: os.Environ(), secret: rpc.NewSecret(), janitor: c.config.Janitor}
 	if c.Hub, err = remote.Listen(c.config, loopback+":0", c.program.secret); err != nil {
 		return err
 	}

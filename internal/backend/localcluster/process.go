@@ -10,6 +10,7 @@ import (
 
 	"github.com/flint/flint/internal/backend/agent"
 	"github.com/flint/flint/internal/rpc"
+	"github.com/flint/flint/internal/scratch"
 )
 
 // An executor repeats the program from its start, so it begins as the driver did, whatever main has changed since.
@@ -22,14 +23,14 @@ var (
 type program struct {
 	environment []string
 	secret      rpc.Secret
-	lease       *os.File
+	janitor     *scratch.Janitor
 }
 
 // process is a running executor, and the process group that it leads.
 type process struct {
-	cmd      *exec.Cmd
-	lifeline *os.File
-	exited   chan struct{}
+	cmd     *exec.Cmd
+	untrack func()
+	exited  chan struct{}
 }
 
 func (p program) start(assignment agent.Assignment, out *output) (*process, error) {
@@ -41,21 +42,19 @@ func (p program) start(assignment agent.Assignment, out *output) (*process, erro
 	if err != nil {
 		return nil, err
 	}
-	theirEnd, lifeline, err := os.Pipe()
+	lease, err := p.janitor.Lease()
 	if err != nil {
 		return nil, err
 	}
-	defer theirEnd.Close()
 	cmd := &exec.Cmd{
 		Path: path, Args: firstArgs, Stdout: out.stdout.writeEnd, Stderr: out.stderr.writeEnd,
 		Env: slices.Concat(p.environment, []string{
 			agent.AssignmentVariable + "=" + encoded,
 			agent.SecretVariable + "=" + p.secret.Reveal(),
-			agent.TetherVariable + "=1",
+			agent.LeaseVariable + "=1",
 		}),
-		ExtraFiles: []*os.File{theirEnd, p.lease},
-		// In a group of its own, Ctrl-C reaches only the driver, what tasks have started can be killed
-		// with the executor, and the system hangs up on a stopped executor whose driver dies.
+		ExtraFiles: []*os.File{lease},
+		// In a group of its own, Ctrl-C reaches only the driver, and what tasks start can be killed with the executor.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}
 	if _, err := os.Stat(firstWorkDir); err == nil {
@@ -63,14 +62,17 @@ func (p program) start(assignment agent.Assignment, out *output) (*process, erro
 		cmd.Env = append(cmd.Env, "PWD="+firstWorkDir)
 	}
 	if err := cmd.Start(); err != nil {
-		lifeline.Close()
 		return nil, err
 	}
-	child := &process{cmd: cmd, lifeline: lifeline, exited: make(chan struct{})}
+	child := &process{cmd: cmd, exited: make(chan struct{})}
 	go func() {
 		defer close(child.exited)
 		_ = cmd.Wait() // end reads the status
 	}()
+	if child.untrack, err = p.janitor.TrackGroup(cmd.Process.Pid); err != nil {
+		child.kill()
+		return nil, err
+	}
 	return child, nil
 }
 
@@ -94,11 +96,15 @@ func (p *process) awaitExit(limit time.Duration) {
 	}
 }
 
-// end kills what is left of the group, and says how the process ended.
-func (p *process) end() string {
+func (p *process) kill() {
 	_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) // fails if none is left
 	_ = p.cmd.Process.Kill()                              // in case it has left its group
 	<-p.exited
-	p.lifeline.Close()
+}
+
+// end kills what is left of the group, and says how the process ended.
+func (p *process) end() string {
+	p.kill()
+	p.untrack()
 	return fmt.Sprintf("its process ended (%v)", p.cmd.ProcessState)
 }

@@ -1,0 +1,84 @@
+package faulttest
+
+import (
+	"fmt"
+	"iter"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/flint/flint"
+)
+
+func TestAccumulatorsCountATaskThatSucceedsTwiceOnce(t *testing.T) {
+	t.Parallel()
+	onBothBackends(t, func(t *testing.T, master string) {
+		a := start(t, master, "spark.speculation=true")
+		b, count := a.board, flint.NewAccumulator(a.Context, "rows", 0, add)
+		err := a.numbers(100, 4).ForeachPartition(t.Context(), func(tc *flint.TaskContext, in iter.Seq[int]) error {
+			for range in {
+				count.Add(1)
+			}
+			if tc.Partition() == 3 {
+				b.post("attempt", tc.TaskID())
+				b.await(tc.Context(), 2, "attempt")
+			}
+			return nil
+		})
+		if err != nil || count.Value() != 100 {
+			t.Errorf("counted %d: %v", count.Value(), err)
+		}
+	})
+}
+
+func TestAccumulatorsCountARecomputedMapTaskOnce(t *testing.T) {
+	t.Parallel()
+	a := start(t, cluster)
+	b, mapped, reduced := a.board, flint.NewAccumulator(a.Context, "mapped", 0, add), flint.NewAccumulator(a.Context, "reduced", 0, add)
+	counted := func(r flint.RDD[int], count flint.Accumulator[int]) flint.RDD[int] {
+		return r.Filter(func(int) bool { count.Add(1); return true })
+	}
+	numbers := midway(counted(a.numbers(100, 4), mapped), func(tc *flint.TaskContext) { b.post("map", tc.TaskID()) })
+	wantEachOnce(t, collect(t, midway(counted(flint.Repartition(numbers, 4), reduced), afterOneResult(b))), 100)
+	if mapped.Value() != 100 || reduced.Value() != 100 || b.count("map") <= 4 {
+		t.Errorf("counted %d and %d, in %d map tasks", mapped.Value(), reduced.Value(), b.count("map"))
+	}
+}
+
+// tripwire is an accumulator's value that strikes when it is encoded in a task whose part is
+// finished. That is after the task's commit, and before its report.
+type tripwire struct {
+	board  board
+	part   string // a pattern for the finished file
+	signal syscall.Signal
+}
+
+func (w tripwire) MarshalBinary() ([]byte, error) {
+	if finished, _ := filepath.Glob(w.part); len(finished) > 0 {
+		w.board.strike(w.signal)
+	}
+	return fmt.Appendf(nil, "%q %q %d", w.board, w.part, w.signal), nil
+}
+
+func (w *tripwire) UnmarshalBinary(data []byte) error {
+	_, err := fmt.Sscanf(string(data), "%q %q %d", &w.board, &w.part, &w.signal)
+	return err
+}
+
+func TestAnExecutorIsLostBetweenItsCommitAndItsReport(t *testing.T) {
+	withEachSignal(t, func(t *testing.T, a app, signal syscall.Signal) {
+		b, parent := a.board, t.TempDir()
+		trap := flint.NewAccumulator(a.Context, "trap", tripwire{}, func(_, w tripwire) tripwire { return w })
+		numbers := midway(a.numbers(100, 4), func(tc *flint.TaskContext) {
+			if tc.Partition() == 2 {
+				trap.Add(tripwire{b, filepath.Join(parent, "*", fmt.Sprint("partition-2-attempt-", tc.TaskID())), signal})
+			}
+		})
+		out := filepath.Join(parent, "out")
+		if err := numbers.SaveAsTextFile(t.Context(), out); err != nil {
+			t.Fatal(err)
+		}
+		wantSaved(t, out, 100)
+		b.wantStruck(t)
+	})
+}
