@@ -54,7 +54,7 @@ type registration struct {
 
 func register(closure unsafe.Pointer, b builder) {
 	addr := uintptr(closure)
-	if addr == 0 || image.IsReadOnly(addr, 0) { // it has no state, and travels as it is
+	if addr == 0 || image.IsReadOnly(addr) { // it has no state, and travels as it is
 		return
 	}
 	r := &registration{weak.Make((*uintptr)(closure)), b}

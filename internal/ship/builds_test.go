@@ -41,23 +41,28 @@ func TestIntegrationMachOKeepsConstantsBetweenItsMarks(t *testing.T) {
 			for _, s := range f.Symtab.Syms {
 				symbols[strings.TrimPrefix(s.Name, "_")] = s.Value
 			}
-			within := func(name string, sections ...string) {
-				for _, s := range sections {
-					if at := symbols[name]; at != 0 && at >= symbols["runtime."+s] && at < symbols["runtime.e"+s] {
-						return
-					}
+			mark := func(name string) uint64 {
+				at, ok := symbols["runtime."+name]
+				if !ok {
+					t.Errorf("there is no runtime.%s", name)
 				}
-				t.Errorf("%s lies outside %v", name, sections)
+				return at
 			}
-			within("main.topLevel", "text")
-			within("io.EOF", "data", "bss")
-			within("type:*", "types")
-			within("go:string.*", "rodata", "types")
-			within("main..dict.typed[int]", "rodata", "types")
-			for name := range symbols {
-				if strings.Contains(name, "..dict.") || strings.HasPrefix(name, "go:itab.") || name == "go:func.*" && symbols["go:funcdesc"] == 0 || name == "go:funcdesc" {
-					within(name, "rodata", "types")
+			start, end := min(mark("text"), mark("rodata")), min(mark("data"), mark("noptrdata"))
+			dictionaries := 0
+			for name, at := range symbols {
+				isDictionary := strings.Contains(name, "..dict.")
+				isConstant := isDictionary || strings.HasPrefix(name, "go:func") || name == "go:string.*" || name == "type:*"
+				isVariable := name == "main.shared" || name == "main.table" || name == "main.errPlain" || name == "io.EOF"
+				if among := at >= start && at < end; isConstant && !among || isVariable && among {
+					t.Errorf("%s is at %#x, and the constants run from %#x to %#x", name, at, start, end)
 				}
+				if isDictionary {
+					dictionaries++
+				}
+			}
+			if dictionaries == 0 {
+				t.Error("no dictionary was found")
 			}
 		})
 	}

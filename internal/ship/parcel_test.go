@@ -1,6 +1,7 @@
 package ship
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,9 @@ import (
 	"testing"
 	text "text/template"
 	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 )
 
 func must[T any](v T, err error) T {
@@ -144,6 +148,14 @@ func TestTemplateAndLoggersTravel(t *testing.T) {
 	})()
 	if got != "AB<nil>" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestUsedProtocolBufferTravels(t *testing.T) {
+	message := durationpb.New(time.Minute)
+	want := must(proto.Marshal(message))
+	if got := must(proto.Marshal(roundTrip(message))); !bytes.Equal(got, want) {
+		t.Errorf("got %x, want %x", got, want)
 	}
 }
 

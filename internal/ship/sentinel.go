@@ -57,7 +57,7 @@ func (v *variableIndex) places(addr uintptr, elem reflect.Type) (encoded []byte,
 func isInterfaceHolding(addr uintptr, elem reflect.Type) bool {
 	first, want := image.ReadVariable(addr-wordSize), image.TypeAddress(reflect.PointerTo(elem))
 	return first == want ||
-		first%wordSize == 0 && image.IsReadOnly(first, unsafe.Sizeof(itab{})) && (*itab)(image.Pointer(first)).concrete == want
+		first%wordSize == 0 && image.IsTypeData(first, unsafe.Sizeof(itab{})) && (*itab)(image.Pointer(first)).concrete == want
 }
 
 // sentinel returns the node for what s points to, or nil if no package-level variable holds it.

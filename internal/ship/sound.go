@@ -65,7 +65,7 @@ func (l link) isInside(all []object) bool {
 	switch to := &all[l.object]; {
 	case to.kind == imageObject:
 		addr := image.Address(uint64(l.offset))
-		return image.IsCode(addr) || image.IsReadOnly(addr, 0) || image.IsVariable(addr, 0)
+		return image.IsReadOnly(addr) || image.IsVariable(addr, 0)
 	case to.kind.isMemory():
 		return l.offset == 0 || l.offset < uintptr(len(to.data))
 	default:

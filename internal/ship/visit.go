@@ -23,7 +23,7 @@ func (w *walker) linkIfFixed(s slot, at uintptr) bool {
 	if addr == 0 {
 		return true
 	}
-	fixed := image.IsReadOnly(addr, 0)
+	fixed := image.IsReadOnly(addr)
 	if fixed {
 		w.linkToImage(s, at, addr)
 	}

@@ -3,14 +3,7 @@ package image
 import (
 	"slices"
 	"sync/atomic"
-	"unsafe"
 )
-
-//go:linkname covctrs runtime.covctrs
-var covctrs byte
-
-//go:linkname ecovctrs runtime.ecovctrs
-var ecovctrs byte
 
 // A CoverageHeader starts the counters of one function in a program built with -cover.
 //
@@ -21,11 +14,6 @@ var ecovctrs byte
 type CoverageHeader struct {
 	Place int
 	Words [3]uint32 // the number of counters, the package and the function
-}
-
-func coverageCounters() []atomic.Uint32 {
-	start, end := section{&covctrs, &ecovctrs}.bounds()
-	return unsafe.Slice((*atomic.Uint32)(Pointer(start)), (end-start)/unsafe.Sizeof(atomic.Uint32{}))
 }
 
 // CoverageHeaders returns the headers of the functions that have run. Without -cover there are none.
@@ -44,7 +32,7 @@ func CoverageHeaders() []CoverageHeader {
 
 func scanCoverageHeaders() []CoverageHeader {
 	var headers []CoverageHeader
-	counters := coverageCounters()
+	counters := contents[atomic.Uint32](covctrs)
 	for i := 0; i+len(CoverageHeader{}.Words) <= len(counters); i++ {
 		if counters[i].Load() == 0 {
 			continue
@@ -61,7 +49,7 @@ func scanCoverageHeaders() []CoverageHeader {
 
 // SetCoverageHeaders writes another process's headers, and reports whether they all fit.
 func SetCoverageHeaders(headers []CoverageHeader) bool {
-	counters := coverageCounters()
+	counters := contents[atomic.Uint32](covctrs)
 	for _, h := range headers {
 		if h.Place < 0 || h.Place > len(counters)-len(h.Words) {
 			return false

@@ -15,9 +15,8 @@ import (
 // Fingerprint is a cheap and weak relative of Hash, made from the sizes of the sections.
 func Fingerprint() uint64 {
 	var sizes []byte
-	for _, s := range sections {
-		start, end := s.bounds()
-		sizes = binary.AppendUvarint(sizes, uint64(end-start))
+	for _, s := range []section{text, rodata, types, data, bss, noptrdata, noptrbss} {
+		sizes = binary.AppendUvarint(sizes, uint64(s.end-s.start))
 	}
 	return xxh3.Hash(sizes)
 }

@@ -8,101 +8,58 @@ package image
 
 import "unsafe"
 
-//go:linkname text runtime.text
-var text byte
-
-//go:linkname etext runtime.etext
-var etext byte
-
-//go:linkname rodata runtime.rodata
-var rodata byte
-
-//go:linkname erodata runtime.erodata
-var erodata byte
-
-//go:linkname types runtime.types
-var types byte
-
-//go:linkname etypes runtime.etypes
-var etypes byte
-
-//go:linkname noptrdata runtime.noptrdata
-var noptrdata byte
-
-//go:linkname enoptrdata runtime.enoptrdata
-var enoptrdata byte
-
-//go:linkname data runtime.data
-var data byte
-
-//go:linkname edata runtime.edata
-var edata byte
-
-//go:linkname bss runtime.bss
-var bss byte
-
-//go:linkname ebss runtime.ebss
-var ebss byte
-
-//go:linkname noptrbss runtime.noptrbss
-var noptrbss byte
-
-//go:linkname enoptrbss runtime.enoptrbss
-var enoptrbss byte
+const wordSize = unsafe.Sizeof(uintptr(0))
 
 // A section is a range of the executable's memory.
-type section struct{ start, end *byte }
+type section struct{ start, end uintptr }
 
-const (
-	codeSection = iota
-	constantSection
-	typeSection // also itabs and static func values; the same as constantSection unless relocated
-	firstVariableSection
+// These are filled in by the linker, as marks.s asks.
+var (
+	text, rodata, types section
+	data, bss           section // the package-level variables that hold pointers
+	noptrdata, noptrbss section // and those that hold none
+	covctrs             section
 )
 
-var sections = [...]section{
-	{&text, &etext}, {&rodata, &erodata}, {&types, &etypes},
-	{&noptrdata, &enoptrdata}, {&data, &edata}, {&bss, &ebss}, {&noptrbss, &enoptrbss},
-}
-
-func (s section) bounds() (start, end uintptr) {
-	return uintptr(unsafe.Pointer(s.start)), uintptr(unsafe.Pointer(s.end))
-}
+// constants takes in all that comes before the variables. Go's releases keep dictionaries and
+// func values in different sections, some of which have no marks.
+var constants = section{min(text.start, rodata.start), min(data.start, noptrdata.start)}
 
 func (s section) holds(addr, size uintptr) bool {
-	start, end := s.bounds()
-	return addr >= start && addr < end && size <= end-addr
+	return addr >= s.start && addr < s.end && size <= s.end-addr
+}
+
+// contents returns s as a slice. The executable is not the collector's, so it needs no checks.
+//
+//go:nocheckptr
+func contents[T any](s section) []T {
+	var elem T
+	return unsafe.Slice((*T)(Pointer(s.start)), (s.end-s.start)/unsafe.Sizeof(elem))
 }
 
 // Code returns the executable's machine code and the address of its first byte.
-func Code() (code []byte, addr uintptr) {
-	start, end := sections[codeSection].bounds()
-	return unsafe.Slice(sections[codeSection].start, end-start), start
-}
+func Code() (code []byte, addr uintptr) { return contents[byte](text), text.start }
 
 // IsCode reports whether addr lies in the executable's machine code.
-func IsCode(addr uintptr) bool { return sections[codeSection].holds(addr, 1) }
+func IsCode(addr uintptr) bool { return text.holds(addr, 1) }
 
-// IsReadOnly reports whether the size bytes at addr are data that no process can change.
-func IsReadOnly(addr, size uintptr) bool {
-	return sections[constantSection].holds(addr, size) || sections[typeSection].holds(addr, size)
-}
+// IsReadOnly reports whether a pointer with the value addr leads to data that no process can change.
+func IsReadOnly(addr uintptr) bool { return constants.holds(addr, 0) }
+
+// IsTypeData reports whether the size bytes at addr lie among the types and method tables, and so
+// can be read.
+func IsTypeData(addr, size uintptr) bool { return types.holds(addr, size) }
 
 // IsVariable reports whether the size bytes at addr lie among the package-level variables.
 func IsVariable(addr, size uintptr) bool {
-	for _, s := range sections[firstVariableSection:] {
-		if s.holds(addr, size) {
-			return true
-		}
-	}
-	return false
+	return data.holds(addr, size) || bss.holds(addr, size) || noptrdata.holds(addr, size) || noptrbss.holds(addr, size)
 }
 
 // Offset turns an address inside the executable into a number that is the same in every process.
-func Offset(addr uintptr) uint64 { return uint64(addr - uintptr(unsafe.Pointer(&text))) }
+func Offset(addr uintptr) uint64 { return uint64(addr - text.start) }
 
 // Address is the inverse of Offset. The caller checks that the result lies where it should.
-func Address(offset uint64) uintptr { return uintptr(unsafe.Pointer(&text)) + uintptr(offset) }
+func Address(offset uint64) uintptr { return text.start + uintptr(offset) }
 
 // Pointer returns addr as a pointer. The executable, or one of its variables, keeps it alive.
 func Pointer(addr uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&addr)) }

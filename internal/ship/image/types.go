@@ -43,18 +43,16 @@ func TypeAddress(t reflect.Type) uintptr { return reflect.ValueOf(t).Pointer() }
 // time by package reflect has none.
 func TypeID(t reflect.Type) (uint64, bool) {
 	addr := TypeAddress(t)
-	if !sections[typeSection].holds(addr, unsafe.Sizeof(descriptor{})) {
+	if !types.holds(addr, unsafe.Sizeof(descriptor{})) {
 		return 0, false
 	}
-	start, _ := sections[typeSection].bounds()
-	return uint64((*descriptor)(Pointer(addr)).hash)<<32 | uint64(addr-start), true
+	return uint64((*descriptor)(Pointer(addr)).hash)<<32 | uint64(addr-types.start), true
 }
 
 // TypeByID is the inverse of TypeID. The ID repeats the type's hash, so that a damaged one does
 // not land on a neighbouring type.
 func TypeByID(id uint64) (reflect.Type, bool) {
-	start, _ := sections[typeSection].bounds()
-	addr := start + uintptr(uint32(id))
+	addr := types.start + uintptr(uint32(id))
 	t, ok := TypeAt(addr)
 	if !ok || (*descriptor)(Pointer(addr)).hash != uint32(id>>32) {
 		return nil, false
@@ -73,7 +71,7 @@ func TypeAt(addr uintptr) (reflect.Type, bool) {
 }
 
 func isDescriptor(addr uintptr) bool {
-	if addr%unsafe.Alignof(addr) != 0 || !sections[typeSection].holds(addr, unsafe.Sizeof(descriptor{})) {
+	if addr%unsafe.Alignof(addr) != 0 || !types.holds(addr, unsafe.Sizeof(descriptor{})) {
 		return false
 	}
 	d := (*descriptor)(Pointer(addr))
@@ -98,14 +96,13 @@ func (d *descriptor) isPlausible() bool {
 	return d.kind() > reflect.Invalid && d.kind() <= reflect.UnsafePointer &&
 		d.align != 0 && d.align&(d.align-1) == 0 && d.align == d.fieldAlign &&
 		d.size%uintptr(d.align) == 0 && d.pointerBytes <= d.size &&
-		(d.equal == 0 || IsReadOnly(d.equal, unsafe.Sizeof(d.equal)))
+		(d.equal == 0 || IsReadOnly(d.equal))
 }
 
 // isElemOfItsPointerType follows the link from T to *T, which every named type has, and back.
 func (d *descriptor) isElemOfItsPointerType(addr uintptr) bool {
-	start, _ := sections[typeSection].bounds()
-	at := start + uintptr(d.pointerTo)
-	if at%unsafe.Alignof(at) != 0 || !sections[typeSection].holds(at, unsafe.Sizeof(pointerDescriptor{})) {
+	at := types.start + uintptr(d.pointerTo)
+	if at%unsafe.Alignof(at) != 0 || !types.holds(at, unsafe.Sizeof(pointerDescriptor{})) {
 		return false
 	}
 	p := (*pointerDescriptor)(Pointer(at))
@@ -114,11 +111,10 @@ func (d *descriptor) isElemOfItsPointerType(addr uintptr) bool {
 
 // readName reads the type's name, which is stored as a byte of flags, a length and the text.
 func (d *descriptor) readName() (string, bool) {
-	start, end := sections[typeSection].bounds()
-	if d.name <= 0 || uintptr(d.name)+1 >= end-start {
+	if d.name <= 0 || uintptr(d.name)+1 >= types.end-types.start {
 		return "", false
 	}
-	rest := unsafe.Slice(sections[typeSection].start, end-start)[d.name+1:]
+	rest := contents[byte](types)[d.name+1:]
 	length, n := binary.Uvarint(rest)
 	if n <= 0 || length == 0 || length > uint64(len(rest)-n) {
 		return "", false

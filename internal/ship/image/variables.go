@@ -1,9 +1,5 @@
 package image
 
-import "unsafe"
-
-const wordSize = unsafe.Sizeof(uintptr(0))
-
 // A Word is one word of a package-level variable.
 type Word struct{ Address, Value uintptr }
 
@@ -15,14 +11,11 @@ type Word struct{ Address, Value uintptr }
 //go:nocheckptr
 func VariablePointers() []Word {
 	const firstPage = 1 << 12
-	_, imageEnd := sections[len(sections)-1].bounds()
-	imageStart := Address(0)
 	words := make([]Word, 0, 1<<10)
-	for _, s := range []section{{&data, &edata}, {&bss, &ebss}} {
-		start, end := s.bounds()
-		for i, value := range unsafe.Slice((*uintptr)(unsafe.Pointer(s.start)), (end-start)/wordSize) {
-			if value >= firstPage && (value < imageStart || value >= imageEnd) {
-				words = append(words, Word{start + uintptr(i)*wordSize, value})
+	for _, s := range []section{data, bss} {
+		for i, value := range contents[uintptr](s) {
+			if value >= firstPage && !IsReadOnly(value) {
+				words = append(words, Word{s.start + uintptr(i)*wordSize, value})
 			}
 		}
 	}

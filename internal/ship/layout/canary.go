@@ -81,7 +81,7 @@ func tryDictionary(layoutOf func(pc uintptr) (reflect.Type, error)) error {
 		return fmt.Errorf("generic trial closure: %w", err)
 	}
 	dictionary := reflect.NewAt(t, closure).Elem().Field(1)
-	if t.NumField() != 2 || dictionary.Kind() != reflect.Pointer || !image.IsReadOnly(dictionary.Pointer(), 1) {
+	if t.NumField() != 2 || dictionary.Kind() != reflect.Pointer || !image.IsReadOnly(dictionary.Pointer()) {
 		return fmt.Errorf("generic trial closure %v has no constant dictionary", t)
 	}
 	return nil

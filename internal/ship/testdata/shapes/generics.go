@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
+	"iter"
 	"net/netip"
 	"slices"
 	"strings"
@@ -89,6 +90,25 @@ type handle[T any] struct{ ref *ship.Ref }
 
 //go:noinline
 func (h handle[T]) reader() fn { return func() any { return h.ref.Local } }
+
+func either[T any](v any) fn {
+	switch v := v.(type) {
+	case T:
+		return func() any { return fmt.Sprintf("%T %v", v, v) }
+	case []T:
+		return func() any { return len(v) }
+	}
+	return nil
+}
+
+func firstOf[T any](seq iter.Seq[T]) fn {
+	for v := range seq {
+		return func() any { return fmt.Sprintf("%T %v", v, v) }
+	}
+	return nil
+}
+
+func isOneOf[T comparable](v T, set ...T) fn { return func() any { return slices.Index(set, v) } }
 
 type lengther interface{ Len() int }
 
@@ -243,5 +263,35 @@ func init() {
 	})
 	refused("handle of a struct under a shape", `unique.Handle`, func() fn {
 		return typed(unique.Make(point{num(), 1}))
+	})
+
+	travels("type switch in generic code", func() fn {
+		return callEach([]fn{either[celsius](celsius(num())), either[string]([]string{text()})})
+	})
+	travels("generic range-over-func body", func() fn {
+		return firstOf(slices.Values([]point{{num(), 1}}))
+	})
+	travels("comparable pointers", func() fn {
+		p := &point{num(), 1}
+		return isOneOf(p, &point{num(), 1}, p)
+	})
+	travels("library sequence of pointers through Bind", func() fn {
+		return ship.Bind([]*point{{num(), 1}}, func(ps []*point) fn { return firstOf(slices.Values(ps)) })
+	})
+	travels("method of a generic type behind an interface", func() fn {
+		return []interface{ get() any }{&box[*point]{&point{num(), 1}}}[num()*0].get
+	})
+	refused("erased pointer, inlined", `generic code has erased`, func() fn {
+		return inlined(&point{num(), 1})
+	})
+	refused("erased pointer in a receiver", `generic code has erased`, func() fn {
+		return boxOf(&point{num(), 1})
+	})
+	refused("erased pointer from a type switch", `generic code has erased`, func() fn {
+		return either[*point](&point{num(), 1})
+	})
+	refused("erased pointer as a method's receiver", `generic code has erased`, func() fn {
+		f := stringMethod(&point{num(), 1})
+		return func() any { return f() }
 	})
 }

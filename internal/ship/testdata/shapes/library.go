@@ -27,6 +27,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+	_ "time/tzdata"
 	"unicode"
 	"unique"
 	"weak"
@@ -273,5 +274,12 @@ func init() {
 		}
 		s := &session{n: num()}
 		return func() any { return s.n }
+	})
+
+	travels("zone with daylight saving", func() fn {
+		zone, _ := time.LoadLocation("America/New_York")
+		return func() any {
+			return all(time.Unix(1e9, 0).In(zone), time.Date(2090, 1, 1, 0, 0, 0, 0, zone), time.Now().In(zone).IsDST())
+		}
 	})
 }
