@@ -83,7 +83,12 @@ func (in *instance) address(object int) *unsafe.Pointer {
 	return &in.shared[object]
 }
 
-func (in *instance) target(l link) unsafe.Pointer { return unsafe.Add(*in.address(l.object), l.offset) }
+func (in *instance) target(l link) unsafe.Pointer {
+	if l.object == imageIndex { // not one allocation, so -race would object to arithmetic on it
+		return image.Pointer(image.Address(uint64(l.offset)))
+	}
+	return unsafe.Add(*in.address(l.object), l.offset)
+}
 
 // build creates the given objects and joins them up.
 func (in *instance) build(objects []int) error {
@@ -104,8 +109,6 @@ func (in *instance) build(objects []int) error {
 
 func (in *instance) create(o *object) (unsafe.Pointer, error) {
 	switch o.kind {
-	case imageObject:
-		return image.Pointer(image.Address(0)), nil
 	case frozenMemory, writableMemory:
 		return allocate(o), nil
 	case mapObject:
@@ -128,7 +131,7 @@ func (in *instance) create(o *object) (unsafe.Pointer, error) {
 		return unsafe.Pointer(os.Stdout), nil
 	case stderrObject:
 		return unsafe.Pointer(os.Stderr), nil
-	default: // a func from Bind is made when its state is complete
+	default: // the image is there already, and a func from Bind is made when its state is complete
 		return nil, nil
 	}
 }

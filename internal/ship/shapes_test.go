@@ -41,7 +41,7 @@ func (b build) tryShapes(t *testing.T) {
 		cmd.Env = append(os.Environ(), "GOCOVERDIR="+t.TempDir(), "GODEBUG=clobberfree=1")
 		out, err := cmd.Output()
 		if err != nil || faults.Len() > 0 {
-			t.Errorf("shapes %s: %v\n%s", mode, err, &faults)
+			t.Errorf("shapes %s: %v\n%.3000s", mode, err, &faults)
 		}
 		return out
 	}

@@ -63,7 +63,7 @@ func (o *object) isSoundMemory(all []object) bool {
 
 func (l link) isInside(all []object) bool {
 	switch to := &all[l.object]; {
-	case to.kind == imageObject:
+	case l.object == imageIndex:
 		addr := image.Address(uint64(l.offset))
 		return image.IsReadOnly(addr) || image.IsVariable(addr, 0)
 	case to.kind.isMemory():
