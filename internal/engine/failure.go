@@ -148,11 +148,11 @@ func (f *fault) describe(s *stage) *task.Failure {
 // maxCause bounds what a failure carries besides its text.
 const maxCause = 64 << 10
 
-// packCauses packs the outermost errors within err that can travel, such as sentinels.
+// packCauses packs the outermost errors within err that can travel.
 func packCauses(err error) []byte {
 	var causes []error
 	for queue := []error{err}; len(queue) > 0; queue = queue[1:] {
-		if parcel, refusal := ship.Pack(queue[0]); refusal == nil && len(parcel.Bytes()) <= maxCause {
+		if parcel, refusal := ship.PackErrors(queue[:1]); refusal == nil && len(parcel.Bytes()) <= maxCause {
 			causes = append(causes, queue[0])
 			continue
 		}
@@ -163,7 +163,7 @@ func packCauses(err error) []byte {
 			queue = append(queue, wrapper.Unwrap()...)
 		}
 	}
-	parcel, refusal := ship.Pack(causes)
+	parcel, refusal := ship.PackErrors(causes)
 	if refusal != nil {
 		return nil
 	}
