@@ -62,9 +62,17 @@ func (l *Log) OnEvent(e event.Event) {
 	case event.ExecutorRemoved:
 		l.logger.Warn("executor lost", "executor", e.Executor, "reason", firstLine(e.Reason))
 	case event.Excluded:
-		if !e.Until.IsZero() {
-			l.logger.Warn("excluded after failures", "executor", e.Executor, "host", e.Host, "until", e.Until)
-		}
+		l.excluded(e)
+	}
+}
+
+func (l *Log) excluded(e event.Excluded) {
+	switch {
+	case e.Until.IsZero(): // a bar for one stage is routine
+	case e.Executor == "":
+		l.logger.Warn("host excluded after failures", "host", e.Host, "until", e.Until)
+	default:
+		l.logger.Warn("executor excluded after failures", "executor", e.Executor, "host", e.Host, "until", e.Until)
 	}
 }
 
