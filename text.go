@@ -13,8 +13,8 @@ import (
 //
 // LF, CRLF and CR end a line, and are not part of it. A leading byte order mark is dropped. Files
 // whose names start with "_" or "." are left out of a folder or glob. Large files are cut into byte
-// ranges, and [Partitions] sets the least number of those. A file ending in .gz, .zst or .bz2 is
-// decompressed, as one partition.
+// ranges, many small ones share a partition, and [Partitions] sets the least number of partitions.
+// A file ending in .gz, .zst or .bz2 is decompressed, and never cut.
 //
 // The files are listed by the first action, which reports a missing path.
 func (sc *Context) TextFile(path string, opts ...Option) RDD[string] {
@@ -36,21 +36,24 @@ func (sc *Context) textFiles(name string, paths []string, opts []Option) RDD[str
 		for _, split := range splits {
 			p.rdd.InputBytes += split.End - split.Start
 		}
-		return planSplits(p, splits)
+		return planSplits(p, textfile.Pack(splits, o.partitions(0), sc.DefaultParallelism(), sc.settings))
 	}})
 }
 
 type textFileOp struct{}
 
 func (textFileOp) Compute(s engine.Step, yield func(string) bool) error {
-	split, err := splitOf[textfile.Split](s)
-	if err != nil {
-		return err
+	splits, err := splitOf[[]textfile.Split](s)
+	t, more := s.Task, true
+	for i := 0; i < len(splits) && more && err == nil; i++ {
+		var records, bytes int64
+		records, bytes, err = textfile.Read(t.Context, splits[i], t.Settings(), func(line string) bool {
+			more = !t.Stopped() && yield(line)
+			return more
+		})
+		t.Metrics.InputRecords += records
+		t.Metrics.InputBytes += bytes
 	}
-	t := s.Task
-	records, bytes, err := textfile.Read(t.Context, split, t.Settings(), func(line string) bool { return !t.Stopped() && yield(line) })
-	t.Metrics.InputRecords += records
-	t.Metrics.InputBytes += bytes
 	return permanentIfBadInput(err)
 }
 

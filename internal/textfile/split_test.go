@@ -3,6 +3,7 @@ package textfile
 import (
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/flint/flint/internal/conf"
@@ -67,4 +68,27 @@ func TestTooManySplitsAreRefused(t *testing.T) {
 	}
 	_, err := Plan([]string{path}, 0, 2, blockSize(64))
 	wantBadInput(t, err, "splits of 64 bytes", conf.LocalBlockSize.Name())
+}
+
+func TestManySmallFilesSharePartitions(t *testing.T) {
+	for _, c := range []struct {
+		files, minPartitions int
+		size                 int64
+		least, most          int
+	}{
+		{files: 32, size: 10, least: 32, most: 32},
+		{files: 10_000, size: 10, least: 32, most: 33},
+		{files: 10_000, size: 10, minPartitions: 500, least: 500, most: 500},
+		{files: 10_000, size: conf.MiB, least: 313, most: 340},
+		{files: 100, size: 32 * conf.MiB, least: 100, most: 100},
+	} {
+		splits := make([]Split, c.files)
+		for i := range splits {
+			splits[i] = Split{Path: fmt.Sprint(i), End: c.size, Size: c.size}
+		}
+		packed := Pack(splits, c.minPartitions, 2, settings())
+		if len(packed) < c.least || len(packed) > c.most || !slices.Equal(slices.Concat(packed...), splits) {
+			t.Errorf("%+v: got %d partitions of %d files", c, len(packed), len(slices.Concat(packed...)))
+		}
+	}
 }
