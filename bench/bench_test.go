@@ -36,16 +36,16 @@ func TestRefereeNoticesEveryDifference(t *testing.T) {
 	} {
 		agree := func(digest func(string) (string, error)) bool {
 			r := referee{job: job{digest: digest}}
-			if err := r.check("one", saved(t, "a\nb\n", "c\n")); err != nil {
+			if err := r.check("one", saved(t, "a\nb\n", "c\n"), ""); err != nil {
 				t.Fatal(err)
 			}
-			return r.check("another", saved(t, c.parts...)) == nil
+			return r.check("another", saved(t, c.parts...), "") == nil
 		}
 		if agree(digestInOrder) != c.inOrder || agree(digestInAnyOrder) != c.anyOrder {
 			t.Errorf("%q: want agreement in order %v, in any order %v", c.parts, c.inOrder, c.anyOrder)
 		}
 	}
-	if err := (&referee{job: jobs[0]}).check("one", t.TempDir()); err == nil {
+	if err := (&referee{job: jobs[0]}).check("one", t.TempDir(), ""); err == nil {
 		t.Error("an output without _SUCCESS passed")
 	}
 }
@@ -53,7 +53,7 @@ func TestRefereeNoticesEveryDifference(t *testing.T) {
 func TestInputIsRepeatable(t *testing.T) {
 	var digests [2]string
 	for i := range digests {
-		folder, err := sortRecords.ensure(t.TempDir(), 1)
+		folder, err := sortRecords(t.TempDir(), 1)
 		if err == nil {
 			digests[i], err = digestInOrder(folder)
 		}

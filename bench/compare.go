@@ -3,11 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"log"
 	"path/filepath"
+	"slices"
 	"strings"
-	"time"
 )
 
 // result is the runs of one engine, set up one way.
@@ -31,86 +30,111 @@ type harness struct {
 
 func (h harness) compare(ctx context.Context, j job) (comparison, error) {
 	c := comparison{job: j.name}
-	in, err := j.input.ensure(h.dir, h.mb)
-	if err != nil {
-		return c, err
-	}
-	// Every engine finds its input in the page cache.
-	err = readParts(in, func(part io.Reader) error {
-		_, err := io.Copy(io.Discard, part)
-		return err
-	})
+	in, err := j.input(h.dir, h.mb)
 	if err != nil {
 		return c, err
 	}
 	outputs := &referee{job: j}
-	if h.spark {
-		if c.spark, err = h.runSpark(ctx, in, outputs); err != nil {
+	for _, api := range j.sparkAPIs {
+		if !h.spark {
+			break
+		}
+		r, err := h.runSpark(ctx, api, in, outputs)
+		if err != nil {
 			return c, err
 		}
+		c.spark = append(c.spark, r)
 	}
 	c.flint, err = h.runFlint(ctx, in, outputs)
 	return c, err
 }
 
-// runSpark returns, for each API, the second run in one JVM. Its memory is the JVM's peak over both.
-func (h harness) runSpark(ctx context.Context, in string, outputs *referee) ([]result, error) {
-	var results []result
-	cold, warm := filepath.Join(h.scratch, "cold"), filepath.Join(h.scratch, "warm")
-	for _, api := range sparkAPIs {
-		engine := "Spark " + api + ", warm"
-		log.Printf("%s: %s", outputs.job.name, engine)
-		jvm, printed, err := measure(ctx, filepath.Join(h.root, "bench/spark/run"),
-			h.dir, sparkMaster, outputs.job.name+"-"+api, in, cold, warm)
+// runSpark returns the runs after the first in one JVM, each with that JVM's peak memory.
+// If the whole process is what counts, each run has a JVM of its own.
+func (h harness) runSpark(ctx context.Context, api, in string, outputs *referee) (result, error) {
+	j := outputs.job
+	r, jvms, outs := result{engine: "Spark " + api + ", warm"}, 1, make([]string, 1+h.runs)
+	if j.clock == wholeProcess {
+		r.engine, jvms, outs = "Spark "+api, h.runs, outs[:1]
+	}
+	for i := range outs {
+		outs[i] = filepath.Join(h.scratch, fmt.Sprint("out", i))
+	}
+	log.Printf("%s: %s", j.name, r.engine)
+	for range jvms {
+		args := append([]string{h.dir, j.masters[0], j.name + "-" + api, in}, outs...)
+		jvm, printed, err := measure(ctx, filepath.Join(h.root, "bench/spark/run"), args...)
 		if err != nil {
-			return nil, err
+			return r, err
 		}
-		run, err := lastSparkRun(printed)
-		if err != nil {
-			return nil, err
-		}
-		for _, out := range []string{cold, warm} {
-			if err := outputs.check(engine, out); err != nil {
-				return nil, err
+		for _, out := range outs {
+			if err := outputs.check(r.engine, out, printed); err != nil {
+				return r, err
 			}
 		}
-		run.peakRSS = jvm.peakRSS
-		results = append(results, result{engine, []usage{run}})
+		if j.clock == wholeProcess {
+			r.runs = append(r.runs, jvm)
+			continue
+		}
+		runs, err := printedRuns(printed, len(outs), jvm)
+		if err != nil {
+			return r, err
+		}
+		r.runs = runs[1:]
 	}
-	return results, nil
+	return r, nil
 }
 
-// lastSparkRun reads the last of the lines that Jobs.scala prints, one for each run.
-func lastSparkRun(printed string) (usage, error) {
-	var wall, cpu int64
-	last := printed[max(0, strings.LastIndex(printed, "RESULT ")):]
-	if _, err := fmt.Sscanf(last, "RESULT wall_ns=%d cpu_ns=%d", &wall, &cpu); err != nil {
-		return usage{}, fmt.Errorf("no result in Spark's output %q: %w", printed, err)
+// printedRuns reads the RESULT lines of a process that timed so many runs itself.
+func printedRuns(printed string, want int, process usage) (runs []usage, err error) {
+	for line := range strings.Lines(printed) {
+		run := usage{peakRSS: process.peakRSS}
+		if _, err := fmt.Sscanf(line, "RESULT wall_ns=%d cpu_ns=%d", &run.wall, &run.cpu); err == nil {
+			runs = append(runs, run)
+		}
 	}
-	return usage{wall: time.Duration(wall), cpu: time.Duration(cpu)}, nil
+	if len(runs) != want {
+		return nil, fmt.Errorf("%d results, not %d, in the output %q", len(runs), want, printed)
+	}
+	return runs, nil
 }
 
-// runFlint times the whole process. The masters take turns, so that a noisy minute touches them alike.
+// runFlint has the masters take turns, so that a noisy minute touches them alike.
 func (h harness) runFlint(ctx context.Context, in string, outputs *referee) ([]result, error) {
-	results := make([]result, len(flintMasters))
-	out := filepath.Join(h.scratch, "out")
+	j := outputs.job
+	results := make([]result, len(j.masters))
 	for range h.runs {
-		for i, master := range flintMasters {
-			args := []string{"submit", "--master", master}
-			for _, setting := range h.conf {
-				args = append(args, "--conf", setting)
-			}
-			args = append(args, filepath.Join(h.scratch, outputs.job.name), in, out)
-			run, _, err := measure(ctx, filepath.Join(h.scratch, "flint"), args...)
+		for i, master := range j.masters {
+			results[i].engine = "Flint " + master
+			run, err := h.submit(ctx, master, in, outputs)
 			if err != nil {
 				return nil, err
 			}
-			results[i] = result{"Flint " + master, append(results[i].runs, run)}
-			log.Printf("%s: %s took %.2f s", outputs.job.name, results[i].engine, run.wall.Seconds())
-			if err := outputs.check(results[i].engine, out); err != nil {
-				return nil, err
-			}
+			results[i].runs = append(results[i].runs, run)
+			log.Printf("%s: %s took %.3g s", j.name, results[i].engine, run.wall.Seconds())
 		}
 	}
 	return results, nil
+}
+
+func (h harness) submit(ctx context.Context, master, in string, outputs *referee) (usage, error) {
+	j, out := outputs.job, filepath.Join(h.scratch, "out")
+	args := []string{"submit", "--master", master}
+	for _, setting := range slices.Concat(j.conf, h.conf) {
+		args = append(args, "--conf", setting)
+	}
+	pkg, first := j.program()
+	args = slices.Concat(args, []string{filepath.Join(h.scratch, filepath.Base(pkg))}, first, []string{in, out})
+	run, printed, err := measure(ctx, filepath.Join(h.scratch, "flint"), args...)
+	if err == nil {
+		err = outputs.check("Flint "+master, out, printed)
+	}
+	if err != nil || j.clock != insideBoth {
+		return run, err
+	}
+	runs, err := printedRuns(printed, 1, run)
+	if err != nil {
+		return run, err
+	}
+	return runs[0], nil
 }

@@ -6,6 +6,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -37,14 +40,37 @@ func digestInAnyOrder(out string) (string, error) {
 	return fmt.Sprintf("%d lines, hash %016x", count, sum), err
 }
 
+// digestOfRanks sums up node<TAB>rank lines to nine digits, since floats depend on the order of their additions.
+func digestOfRanks(out string) (string, error) {
+	var count int
+	var weighted float64
+	err := readParts(out, func(part io.Reader) error {
+		lines := bufio.NewScanner(part)
+		for lines.Scan() {
+			node, field, _ := strings.Cut(lines.Text(), "\t")
+			rank, err := strconv.ParseFloat(field, 64)
+			if err != nil {
+				return err
+			}
+			count, weighted = count+1, weighted+rank*float64(xxh3.HashString(node)%100+1)
+		}
+		return lines.Err()
+	})
+	return fmt.Sprintf("%d nodes, weighted sum %.9g", count, weighted), err
+}
+
 // readParts passes each part-* file of a folder to read, in name order.
 func readParts(folder string, read func(io.Reader) error) error {
+	return readFiles(folder, "part-", read)
+}
+
+func readFiles(folder, prefix string, read func(io.Reader) error) error {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), "part-") {
+		if !strings.HasPrefix(entry.Name(), prefix) {
 			continue
 		}
 		f, err := os.Open(filepath.Join(folder, entry.Name()))
@@ -66,14 +92,11 @@ type referee struct {
 	first, want string // who gave the first output, and its digest
 }
 
-// check compares an output with the first one, and removes it.
-func (r *referee) check(who, out string) error {
-	if _, err := os.Stat(filepath.Join(out, "_SUCCESS")); err != nil {
-		return fmt.Errorf("%s did not finish its output: %w", who, err)
-	}
-	got, err := r.job.digest(out)
+// check compares an output, saved or printed, with the first one, and removes it.
+func (r *referee) check(who, out, printed string) error {
+	got, err := r.digest(out, printed)
 	if err != nil {
-		return err
+		return fmt.Errorf("%s did not finish its output: %w", who, err)
 	}
 	if r.first == "" {
 		r.first, r.want = who, got
@@ -82,4 +105,20 @@ func (r *referee) check(who, out string) error {
 		return fmt.Errorf("the outputs differ: %s gave %s, but %s gave %s", r.first, r.want, who, got)
 	}
 	return os.RemoveAll(out)
+}
+
+var answerLine = regexp.MustCompile(`(?m)^ANSWER .*$`)
+
+func (r *referee) digest(out, printed string) (string, error) {
+	if r.job.digest == nil {
+		answers := slices.Compact(answerLine.FindAllString(printed, -1))
+		if len(answers) != 1 {
+			return "", fmt.Errorf("it printed %q", printed)
+		}
+		return answers[0], nil
+	}
+	if _, err := os.Stat(filepath.Join(out, "_SUCCESS")); err != nil {
+		return "", err
+	}
+	return r.job.digest(out)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"math"
 	"math/rand/v2"
@@ -21,66 +22,114 @@ const (
 	vocabulary = 1_000_000
 )
 
-// input is a kind of seeded data. The same size always gives the same bytes.
-type input struct {
-	name  string
-	lines func() lineMaker
+// input returns a job's IN at a scale. The same scale always gives the same bytes.
+type input func(dir string, mb int) (string, error)
+
+// lineMaker appends line i of a file, with its LF, to b. Goroutines share it.
+type lineMaker func(b []byte, i int, r *rand.Rand) []byte
+
+// file is generated until it has at least so many lines and bytes.
+type file struct {
+	name         string
+	lines, bytes int
+	line         lineMaker
 }
 
-// lineMaker appends one line, with its LF, to b. Goroutines share it.
-type lineMaker func(b []byte, r *rand.Rand) []byte
-
 var (
-	zipfText    = input{"text", zipfLines}
-	sortRecords = input{"sort", func() lineMaker { return sortLine }}
+	zipfText    = generated("text", func(mb int) []file { return parts(0, mb*1e6, zipfLines()) })
+	sortRecords = generated("sort", func(mb int) []file { return parts(0, mb*1e6, sortLine) })
+	graph       = generated("graph", func(mb int) []file { return parts(mb*10_000, 0, linkLines(mb*1000)) })
+	sales       = generated("sales", func(mb int) []file { return salesFiles(mb * 20_000) })
 )
+
+// count is the input of a job that takes a number.
+func count(perMB int) input {
+	return func(_ string, mb int) (string, error) { return strconv.Itoa(perMB * mb), nil }
+}
 
 func stream(n int) *rand.Rand { return rand.New(rand.NewPCG(seed, uint64(n))) }
 
-// ensure returns the folder under dir that holds mb million bytes of the input, and fills it the first time.
-func (in input) ensure(dir string, mb int) (string, error) {
-	folder := filepath.Join(dir, fmt.Sprintf("%s-%dmb", in.name, mb))
-	if _, err := os.Stat(folder); err == nil {
-		return folder, nil
-	}
-	log.Printf("generating %s", folder)
-	partial, err := os.MkdirTemp(dir, "partial-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(partial)
-	line := in.lines()
-	var files errgroup.Group
+func parts(lines, bytes int, line lineMaker) (files []file) {
 	for i := range inputFiles {
-		files.Go(func() error {
-			return writeLines(filepath.Join(partial, fmt.Sprintf("part-%05d", i)), mb*1e6/inputFiles, line, stream(i+1))
-		})
+		files = append(files, file{fmt.Sprintf("part-%05d", i), lines / inputFiles, bytes / inputFiles, line})
 	}
-	if err := files.Wait(); err != nil {
-		return "", err
-	}
-	return folder, os.Rename(partial, folder)
+	return files
 }
 
-// writeLines writes whole lines until the file has at least size bytes.
-func writeLines(path string, size int, line lineMaker, r *rand.Rand) error {
-	f, err := os.Create(path)
+// generated is a folder that is filled the first time. Every engine finds it in the page cache.
+func generated(name string, files func(mb int) []file) input {
+	return func(dir string, mb int) (string, error) {
+		folder := filepath.Join(dir, fmt.Sprintf("%s-%dmb", name, mb))
+		if _, err := os.Stat(folder); err != nil {
+			log.Printf("generating %s", folder)
+			return folder, generate(folder, files(mb))
+		}
+		return folder, readFiles(folder, "", func(r io.Reader) error {
+			_, err := io.Copy(io.Discard, r)
+			return err
+		})
+	}
+}
+
+func generate(folder string, files []file) error {
+	partial, err := os.MkdirTemp(filepath.Dir(folder), "partial-")
 	if err != nil {
 		return err
 	}
-	w := bufio.NewWriterSize(f, 1<<20)
-	for b := []byte(nil); size > 0 && err == nil; size -= len(b) {
-		b = line(b[:0], r)
+	defer os.RemoveAll(partial)
+	var writers errgroup.Group
+	for i, f := range files {
+		writers.Go(func() error { return f.write(partial, stream(i+1)) })
+	}
+	if err := writers.Wait(); err != nil {
+		return err
+	}
+	return os.Rename(partial, folder)
+}
+
+func (f file) write(folder string, r *rand.Rand) error {
+	out, err := os.Create(filepath.Join(folder, f.name))
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriterSize(out, 1<<20)
+	var b []byte
+	for i := 0; (i < f.lines || f.bytes > 0) && err == nil; i++ {
+		b = f.line(b[:0], i, r)
+		f.bytes -= len(b)
 		_, err = w.Write(b)
 	}
-	return errors.Join(w.Flush(), f.Close())
+	return errors.Join(w.Flush(), out.Sync(), out.Close())
+}
+
+// linkLines makes "from to" lines of a graph whose degrees follow a power law, with its hubs scattered among the ids.
+func linkLines(nodes int) lineMaker {
+	sources, targets := stream(100).Perm(nodes), stream(101).Perm(nodes)
+	return func(b []byte, _ int, r *rand.Rand) []byte {
+		u, v := r.Float64(), r.Float64()
+		return fmt.Appendln(b, sources[int(u*u*float64(nodes))], targets[int(v*v*v*float64(nodes))])
+	}
+}
+
+// salesFiles makes ten orders for each customer, who lives in one of 200 countries.
+func salesFiles(orders int) []file {
+	ids := stream(200).Perm(orders / 10)
+	return []file{
+		{name: "customers.csv", lines: len(ids), line: func(b []byte, i int, r *rand.Rand) []byte {
+			country := r.IntN(200)
+			return fmt.Appendf(b, "%d,%c%c\n", ids[i], 'A'+country/26, 'A'+country%26)
+		}},
+		{name: "orders.csv", lines: orders, line: func(b []byte, i int, r *rand.Rand) []byte {
+			return fmt.Appendf(b, "%d,%d,%d\n", i, r.IntN(len(ids)), 1+r.IntN(100_000))
+		}},
+	}
 }
 
 // zipfLines makes lines of 8 to 16 words. A word's frequency is the inverse of its rank.
 func zipfLines() lineMaker {
 	words := distinctWords()
 	logRanks := math.Log(vocabulary + 1)
-	return func(b []byte, r *rand.Rand) []byte {
+	return func(b []byte, _ int, r *rand.Rand) []byte {
 		for range 8 + r.IntN(9) {
 			rank := min(int(math.Exp(r.Float64()*logRanks)), vocabulary)
 			b = append(append(b, words[rank-1]...), ' ')
@@ -110,7 +159,7 @@ func distinctWords() []string {
 }
 
 // sortLine makes 100 bytes: a key of 10 printable characters, a space, and 88 random ones that hardly compress.
-func sortLine(b []byte, r *rand.Rand) []byte {
+func sortLine(b []byte, _ int, r *rand.Rand) []byte {
 	for range 10 {
 		b = append(b, byte('!'+r.IntN(94)))
 	}

@@ -17,10 +17,13 @@ func TestIntegrationEveryJobAgreesOnEveryMaster(t *testing.T) {
 	if err := run(&table, o); err != nil {
 		t.Fatal(err)
 	}
-	if rows := strings.Count(table.String(), "Flint local"); rows != len(jobs)*len(flintMasters) {
-		t.Errorf("got %d rows:\n%s", rows, &table)
+	for _, j := range jobs {
+		if rows := strings.Count(table.String(), "\n"+j.name+" "); rows != len(j.masters) {
+			t.Errorf("%s has %d rows:\n%s", j.name, rows, &table)
+		}
 	}
-	if left, err := os.ReadDir(o.dir); len(left) != len(jobs) || err != nil {
+	const inputs = 4
+	if left, err := os.ReadDir(o.dir); len(left) != inputs || err != nil {
 		t.Errorf("more than the inputs remain: %v, %v", left, err)
 	}
 }

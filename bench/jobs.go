@@ -1,21 +1,57 @@
 package main
 
-// job is one comparison. Flint runs examples/NAME, and Spark the entries NAME-rdd and NAME-dataframe of
-// spark/Jobs.scala. All take the arguments IN and OUT.
+import "cmp"
+
+// job is one comparison. Flint runs examples/NAME, or the job NAME of programs. Spark runs the entry
+// NAME-API of spark/Jobs.scala for each of its APIs, and the fastest counts.
 type job struct {
-	name   string
-	input  input
-	digest func(out string) (string, error) // equal for outputs that agree
+	name      string
+	example   string // if it is not the name
+	input     input
+	digest    func(out string) (string, error) // equal for outputs that agree; nil for a job of programs
+	sparkAPIs []string
+	masters   []string // Spark runs on the first
+	conf      []string // Flint's settings
+	clock     clock
 }
+
+// clock says what is timed.
+type clock uint8
+
+const (
+	warmSpark    clock = iota // Flint's whole process, and Spark's later runs in one JVM
+	insideBoth                // what both programs print as their RESULT
+	wholeProcess              // of both
+)
+
+const (
+	local   = "local[2]"
+	cluster = "local-cluster[2,1,1024]"
+)
+
+var (
+	bothMasters = []string{local, cluster}
+	bothAPIs    = []string{"rdd", "dataframe"}
+	rddAPI      = []string{"rdd"}
+)
 
 var jobs = []job{
-	{name: "wordcount", input: zipfText, digest: digestInAnyOrder},
-	{name: "sort", input: sortRecords, digest: digestInOrder},
+	{name: "wordcount", input: zipfText, digest: digestInAnyOrder, sparkAPIs: bothAPIs, masters: bothMasters},
+	{name: "sort", input: sortRecords, digest: digestInOrder, sparkAPIs: bothAPIs, masters: bothMasters},
+	{name: "join", input: sales, digest: digestInAnyOrder, sparkAPIs: []string{"rdd", "broadcast"}, masters: bothMasters},
+	{name: "pagerank", input: graph, digest: digestOfRanks, sparkAPIs: rddAPI, masters: bothMasters},
+	{name: "tasks", input: count(50), sparkAPIs: rddAPI, masters: []string{cluster}, clock: insideBoth},
+	{name: "latency", input: count(1), sparkAPIs: rddAPI, masters: bothMasters, clock: insideBoth},
+	{name: "hello", input: count(1), sparkAPIs: rddAPI, masters: bothMasters, clock: wholeProcess},
+	// These two show that the memory budget holds.
+	{name: "sort-512m", example: "sort", input: sortRecords, digest: digestInOrder, masters: []string{local}, conf: []string{"spark.driver.memory=512m"}},
+	{name: "onekey", input: sortRecords, masters: []string{local}, conf: []string{"spark.driver.memory=128m"}},
 }
 
-// sparkAPIs are the ways in which Spark runs each job, on sparkMaster. The faster one counts.
-var sparkAPIs = []string{"rdd", "dataframe"}
-
-const sparkMaster = "local[2]"
-
-var flintMasters = []string{sparkMaster, "local-cluster[2,1,1024]"}
+// program returns the job's package, from the module's root, and the arguments that come before IN and OUT.
+func (j job) program() (pkg string, args []string) {
+	if j.digest == nil {
+		return "./bench/programs", []string{j.name}
+	}
+	return "./examples/" + cmp.Or(j.example, j.name), nil
+}

@@ -1,7 +1,7 @@
 // Command bench compares Flint with Spark 4.1.2. It generates the inputs, runs each job on both engines in turn,
 // fails unless all outputs agree, and prints the times and their ratios.
 //
-// Spark's time is that of the second run in one JVM, on the faster of its RDD and DataFrame APIs.
+// Spark's time is that of the runs after the first in one JVM, on the faster of its RDD and DataFrame APIs.
 // Flint's is that of the whole process, from flint submit to its exit.
 //
 //	go run ./bench
@@ -57,8 +57,8 @@ func parseOptions(args []string) (options, error) {
 	var o options
 	flags := pflag.NewFlagSet("bench", pflag.ContinueOnError)
 	flags.StringVar(&o.dir, "dir", filepath.Join(cache, "flint-bench"), "folder that keeps the inputs and Spark, and takes the outputs")
-	flags.IntVar(&o.mb, "mb", 1000, "size of each input, in millions of bytes")
-	flags.IntVar(&o.runs, "runs", 3, "runs of Flint on each master")
+	flags.IntVar(&o.mb, "mb", 1000, "size of the text inputs, in millions of bytes; the others grow with it")
+	flags.IntVar(&o.runs, "runs", 3, "timed runs of each engine")
 	flags.BoolVar(&o.spark, "spark", true, "run Spark too; --spark=false compares only Flint's own outputs")
 	flags.StringArrayVar(&o.conf, "conf", nil, "a setting for Flint, as `key=value`")
 	names := flags.StringSlice("jobs", known, "jobs to run")
@@ -102,7 +102,7 @@ func run(w io.Writer, o options) error {
 		}
 		comparisons = append(comparisons, c)
 	}
-	fmt.Fprintf(w, "%d MB on %s/%s with %d cores, %s. Flint: median of %d runs, highest RSS. All outputs agree.\n\n",
+	fmt.Fprintf(w, "%d MB on %s/%s with %d cores, %s. Median of %d runs, highest RSS. All outputs agree.\n\n",
 		o.mb, runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), o.runs)
 	return report(w, comparisons)
 }
@@ -116,7 +116,8 @@ func build(ctx context.Context, folder string, jobs []job) (string, error) {
 	root := strings.TrimSpace(printed)
 	args := []string{"build", "-C", root, "-o", folder, "./cmd/flint"}
 	for _, j := range jobs {
-		args = append(args, "./examples/"+j.name)
+		pkg, _ := j.program()
+		args = append(args, pkg)
 	}
 	_, _, err = measure(ctx, "go", args...)
 	return root, err

@@ -34,9 +34,9 @@ func printRow(w io.Writer, job string, r result, ratio string) {
 	mib := r.sorted(func(u usage) float64 { return float64(u.peakRSS) / (1 << 20) })
 	spread := "-"
 	if len(wall) > 1 {
-		spread = fmt.Sprintf("%.2f-%.2f", wall[0], wall[len(wall)-1])
+		spread = fmt.Sprintf("%.3g-%.3g", wall[0], wall[len(wall)-1])
 	}
-	fmt.Fprintf(w, "%s\t%s\t%.2f\t%s\t%.2f\t%.0f\t%s\n", job, r.engine, median(wall), spread, median(cpu), slices.Max(mib), ratio)
+	fmt.Fprintf(w, "%s\t%s\t%.3g\t%s\t%.2f\t%.0f\t%s\n", job, r.engine, median(wall), spread, median(cpu), slices.Max(mib), ratio)
 }
 
 func wallSeconds(u usage) float64 { return u.wall.Seconds() }

@@ -3,7 +3,7 @@
 // Arguments: JOB IN OUT... The job runs once for each OUT, in this one JVM, and prints a RESULT line each time.
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.functions._
-import org.apache.spark.{SparkConf, SparkContext}
+import org.apache.spark.{HashPartitioner, SparkConf, SparkContext}
 
 object Jobs {
   private val partitions = 16
@@ -26,7 +26,47 @@ object Jobs {
         .map { case (key, rest) => key + rest }.saveAsTextFile(out)
     },
     "sort-dataframe" -> { (in, out) => spark.read.text(in).orderBy("value").write.text(out) },
+    "join-rdd" -> { (in, out) =>
+      val orders = sc.textFile(s"$in/orders.csv", 4).map(_.split(",")).map(f => (f(1).toInt, f(2).toLong))
+      val customers = sc.textFile(s"$in/customers.csv").map(_.split(",")).map(f => (f(0).toInt, f(1)))
+      orders.join(customers, partitions).values.map(_.swap).reduceByKey(_ + _, 2)
+        .map { case (country, cents) => s"$country\t$cents" }.saveAsTextFile(out)
+    },
+    "join-broadcast" -> { (in, out) =>
+      val orders = spark.read.schema("id LONG, customer INT, cents LONG").csv(s"$in/orders.csv")
+      val customers = spark.read.schema("customer INT, country STRING").csv(s"$in/customers.csv")
+      orders.join(broadcast(customers), "customer").groupBy("country").agg(sum("cents").cast("string").as("cents"))
+        .select(concat_ws("\t", col("country"), col("cents"))).write.text(out)
+    },
+    "pagerank-rdd" -> { (in, out) =>
+      val byNode = new HashPartitioner(4)
+      val links = sc.textFile(in).map { line =>
+        val gap = line.indexOf(' ')
+        (line.take(gap).toInt, line.drop(gap + 1).toInt)
+      }.groupByKey(byNode).mapValues(_.toArray).cache()
+      val ranks = (1 to 10).foldLeft(links.mapValues(_ => 1.0)) { (before, _) =>
+        links.join(before).values.flatMap { case (targets, rank) =>
+          val share = rank / targets.length
+          targets.iterator.map((_, share))
+        }.reduceByKey(byNode, _ + _).mapValues(0.15 + 0.85 * _)
+      }
+      ranks.map { case (node, rank) => s"$node\t$rank" }.saveAsTextFile(out)
+      links.unpersist(blocking = true)
+    },
+    "tasks-rdd" -> { (count, _) => println(s"ANSWER ${sc.parallelize(Seq.empty[Int], count.toInt).count()}") },
+    "latency-rdd" -> { (count, _) =>
+      val runs = Array.fill(count.toInt) {
+        val start = System.nanoTime
+        (sc.parallelize(1 to 2, 2).count(), System.nanoTime - start)
+      }
+      println(s"ANSWER ${runs.map(_._1).sum}")
+      ownTime = Some(runs.map(_._2).sorted.apply(runs.length / 2))
+    },
+    "hello-rdd" -> { (_, _) => println(s"ANSWER ${sc.parallelize(1 to 1000).count()}") },
   )
+
+  /** Set by a job whose figure is not the time of its whole run. */
+  private var ownTime = Option.empty[Long]
 
   private def cpuNanos = ProcessHandle.current.info.totalCpuDuration.get.toNanos
 
@@ -37,7 +77,7 @@ object Jobs {
       for (out <- args.drop(2)) {
         val (cpu, wall) = (cpuNanos, System.nanoTime)
         job(args(1), out)
-        println(s"RESULT wall_ns=${System.nanoTime - wall} cpu_ns=${cpuNanos - cpu}")
+        println(s"RESULT wall_ns=${ownTime.getOrElse(System.nanoTime - wall)} cpu_ns=${cpuNanos - cpu}")
       }
     } finally context.stop()
   }
