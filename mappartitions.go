@@ -26,8 +26,7 @@ type mapPartitionsOp[T, U any] struct {
 }
 
 func (op mapPartitionsOp[T, U]) Compute(s engine.Step, yield func(U) bool) error {
-	emit, _ := guard(s, yield)
-	return op.f(&TaskContext{step: s}, input[T](s, 0), emit)
+	return op.f(&TaskContext{step: s}, input[T](s, 0), guardPartition(s, yield))
 }
 
 // MapPartitionsWithIndex is [MapPartitions] for a func that needs only the partition's index.
@@ -40,8 +39,7 @@ type mapIndexedOp[T, U any] struct {
 }
 
 func (op mapIndexedOp[T, U]) Compute(s engine.Step, yield func(U) bool) error {
-	emit, _ := guard(s, yield)
-	return op.f(s.Partition, input[T](s, 0), emit)
+	return op.f(s.Partition, input[T](s, 0), guardPartition(s, yield))
 }
 
 // MapPartitionsPreserving is [MapPartitions] for a func that yields only keys which belong in its

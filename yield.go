@@ -49,6 +49,22 @@ func guard[T any](s engine.Step, yield func(T) bool) (emit func(T) bool, more *b
 	}, &open
 }
 
+// guardPartition is guard for a partition's func, which may well recover from panics.
+// One in a later step must fail the attempt all the same, or its row would be lost.
+func guardPartition[T any](s engine.Step, yield func(T) bool) func(T) bool {
+	emit, _ := guard(s, yield)
+	return func(x T) (more bool) {
+		returned := false
+		defer func() {
+			if !returned {
+				s.Task.Rethrow(recover())
+			}
+		}()
+		more, returned = emit(x), true
+		return more
+	}
+}
+
 var errWalkedTwice = Permanent(errors.New("a partition's records can be ranged over only once: " +
 	"use iter.Pull to read them in steps, or slices.Collect to keep them"))
 
@@ -62,11 +78,20 @@ func input[T any](s engine.Step, dep int) iter.Seq[T] {
 			return
 		}
 		walked = true
+		upstream := true
+		defer func() {
+			if upstream {
+				s.Task.Rethrow(recover())
+			}
+		}()
 		err := engine.Read(s.Parent(dep), func(x T) bool {
 			s.Enter()
-			return yield(x)
+			upstream = false
+			more := yield(x)
+			upstream = true
+			return more
 		})
-		if err != nil {
+		if upstream = false; err != nil {
 			s.Interrupt(err)
 		}
 	}

@@ -66,8 +66,7 @@ type zipPartitionsOp[T, U, V any] struct {
 }
 
 func (op zipPartitionsOp[T, U, V]) Compute(s engine.Step, yield func(V) bool) error {
-	emit, _ := guard(s, yield)
-	return op.f(&TaskContext{step: s}, input[T](s, 0), input[U](s, 1), emit)
+	return op.f(&TaskContext{step: s}, input[T](s, 0), input[U](s, 1), guardPartition(s, yield))
 }
 
 // ZipWithIndex pairs each record with its position in the whole RDD, from 0. The first action runs a

@@ -66,12 +66,12 @@ func TestInputIsRepeatable(t *testing.T) {
 	}
 }
 
-func TestTheWarmRunCounts(t *testing.T) {
-	run, err := lastSparkRun("noise\nRESULT wall_ns=9 cpu_ns=8\nRESULT wall_ns=5 cpu_ns=7\n")
-	if run != (usage{wall: 5, cpu: 7}) || err != nil {
-		t.Errorf("got %+v, %v", run, err)
+func TestPrintedRunsAreRead(t *testing.T) {
+	runs, err := printedRuns("noise\nRESULT wall_ns=9 cpu_ns=8\nRESULT wall_ns=5 cpu_ns=7\n", 2, usage{peakRSS: 3})
+	if err != nil || runs[1] != (usage{wall: 5, cpu: 7, peakRSS: 3}) {
+		t.Errorf("got %+v, %v", runs, err)
 	}
-	if _, err := lastSparkRun("noise\n"); err == nil {
+	if _, err := printedRuns("noise\n", 1, usage{}); err == nil {
 		t.Error("output without a result passed")
 	}
 }
@@ -84,7 +84,7 @@ func TestRatioIsSparksBestOverFlintsMedian(t *testing.T) {
 		spark: []result{{"rdd", []usage{{wall: 30 * s}}}, {"dataframe", []usage{{wall: 20 * s}}}},
 		flint: []result{{"local", []usage{{9 * s, 9 * s, 1 << 20}, {4 * s, 6 * s, 3 << 20}, {5 * s, 7 * s, 2 << 20}}}},
 	}})
-	if got := strings.Join(strings.Fields(table.String()), " "); err != nil || !strings.HasSuffix(got, "sort local 5.00 4.00-9.00 7.00 3 4.00x") {
+	if got := strings.Join(strings.Fields(table.String()), " "); err != nil || !strings.HasSuffix(got, "sort local 5 4-9 7.00 3 4.00x") {
 		t.Errorf("got %v\n%s", err, &table)
 	}
 }

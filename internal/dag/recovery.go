@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/flint/flint/internal/sched"
@@ -71,9 +72,13 @@ func (d *Scheduler) taskExhausted(st *stage, notice sched.Notice) {
 		}
 		summary += fmt.Sprintf(" in the last of %d stage attempts", st.failures)
 	}
+	var site string
+	if failure.Site != "" && !strings.Contains(summary, failure.Site) {
+		site = failure.Site + ": "
+	}
 	d.abort(st, JobError{
 		Kind: TaskFailed, Partition: partition, Attempts: notice.Failures, Failure: failure,
-		Message: fmt.Sprintf("%s, last on executor %s: %s", summary, notice.Executor, failure.Message),
+		Message: fmt.Sprintf("%s, last on executor %s: %s%s", summary, notice.Executor, site, failure.Message),
 	})
 }
 

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"sync"
 
 	"github.com/flint/flint/internal/codec"
 	"github.com/flint/flint/internal/frame"
@@ -84,8 +87,18 @@ func panicIsCaught() bool {
 	return false
 }
 
-func (t *Task) catchPanic() {
-	switch p := recover().(type) {
+func (t *Task) catchPanic() { t.recordPanic(recover()) }
+
+// Rethrow fails the attempt with a recovered panic, and lets that go on through user code which might swallow it.
+func (t *Task) Rethrow(recovered any) {
+	if recovered != nil {
+		t.recordPanic(recovered)
+		panic(recovered)
+	}
+}
+
+func (t *Task) recordPanic(recovered any) {
+	switch p := recovered.(type) {
 	case nil:
 	case Abort:
 		t.record(&fault{err: p.Err, node: t.active})
@@ -98,16 +111,23 @@ func (t *Task) catchPanic() {
 	}
 }
 
-// panicStack returns the stack from the panic down to where the task began.
+// ownFrames matches a run of the pipeline's frames that follows another frame.
+var ownFrames = sync.OnceValue(func() *regexp.Regexp {
+	module := strings.TrimSuffix(reflect.TypeFor[Task]().PkgPath(), "/internal/engine")
+	return regexp.MustCompile(`(\n\t.*\n)(` + regexp.QuoteMeta(module) + `(\.|/internal/engine\.).*\n\t.*\n)+`)
+})
+
+// panicStack returns the stack from the panic down to where the task began, without the pipeline's own frames.
 func panicStack() string {
 	stack := string(debug.Stack())
 	if _, below, ok := strings.Cut(stack, "\npanic("); ok {
-		stack = "panic(" + below
+		_, below, _ = strings.Cut(below, "\n\t")
+		_, stack, _ = strings.Cut(below, "\n")
 	}
 	if end := strings.Index(stack, "/engine.(*Task).run("); end >= 0 {
 		stack = stack[:strings.LastIndexByte(stack[:end], '\n')+1]
 	}
-	return stack
+	return ownFrames().ReplaceAllString(stack, "$1")
 }
 
 // conclude gives the outcome of an attempt that has returned. killed is the executor's context for it.

@@ -1,0 +1,12 @@
+package flint
+
+import (
+	"context"
+
+	"github.com/flint/flint/internal/lineage"
+)
+
+var NewContextWithListeners = newContext
+
+// Plan returns the planned form of an RDD.
+func Plan[T any](ctx context.Context, r RDD[T]) (*lineage.RDD, error) { return r.node.resolve(ctx) }

@@ -1,0 +1,58 @@
+// Package flinttest runs a program's own jobs in its tests, on threads and on real executor processes.
+//
+//	func TestMain(m *testing.M) { flinttest.Main(m) }
+//
+//	func TestCount(t *testing.T) {
+//		flinttest.Run(t, nil, func(t *testing.T, sc *flint.Context) {
+//			...
+//		})
+//	}
+package flinttest
+
+import (
+	"os"
+	"sync/atomic"
+	"testing"
+
+	"github.com/flint/flint"
+)
+
+var handedOver atomic.Bool
+
+// Main hands over to the executor if this process is one, and otherwise runs the tests and exits. Call it from TestMain.
+func Main(m *testing.M) {
+	flint.Init()
+	handedOver.Store(true)
+	os.Exit(m.Run())
+}
+
+// NewContext starts an application on master, which ends with the test. settings may be nil.
+func NewContext(t testing.TB, master string, settings map[string]string) *flint.Context {
+	t.Helper()
+	if !handedOver.Load() {
+		// Without it, each executor process would run the tests too.
+		t.Fatal("flinttest: add this to the package's tests: func TestMain(m *testing.M) { flinttest.Main(m) }")
+	}
+	conf := flint.NewConf().SetAppName(t.Name()).SetMaster(master).Set("spark.local.dir", t.TempDir()).Set("spark.ui.showConsoleProgress", "false")
+	for key, value := range settings {
+		conf.Set(key, value)
+	}
+	sc, err := flint.NewContext(t.Context(), conf)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := sc.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return sc
+}
+
+// Run runs test twice: as the subtest "local" on two threads, and as "cluster" on two executor
+// processes, which catches a func that relies on a package-level variable of the driver's.
+func Run(t *testing.T, settings map[string]string, test func(t *testing.T, sc *flint.Context)) {
+	t.Helper()
+	t.Run("local", func(t *testing.T) { test(t, NewContext(t, "local[2]", settings)) })
+	t.Run("cluster", func(t *testing.T) { test(t, NewContext(t, "local-cluster[2,1,1024]", settings)) })
+}
