@@ -71,6 +71,10 @@ func sampleTree(pid string, peaks map[string]int64) {
 	_, field, _ := strings.Cut(string(status), "VmHWM:")
 	var kib int64
 	if _, err := fmt.Sscan(field, &kib); err == nil {
+		// A child that has yet to start its program shows its parent's memory, so one sample does not count.
+		if _, seen := peaks[pid]; !seen {
+			kib = 0
+		}
 		peaks[pid] = kib << 10
 	}
 	lists, _ := filepath.Glob(filepath.Join("/proc", pid, "task/*/children"))
