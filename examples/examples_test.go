@@ -94,7 +94,7 @@ func TestWordCountOfGosOwnSource(t *testing.T) {
 }
 
 func TestWordCountWithNoArguments(t *testing.T) {
-	everywhere(t, is("the\t11\na\t6\nand\t3\ndriver\t3\nis\t3\n"), "wordcount")
+	everywhere(t, is("the\t9\na\t5\nand\t3\ndriver\t3\nis\t3\n"), "wordcount")
 }
 
 func TestSort(t *testing.T) {
