@@ -53,7 +53,7 @@ type reduceSink[T any] struct{ f func(a, b T) T }
 
 func (op reduceSink[T]) Consume(s engine.Step) error { return returnPartial(s, op) }
 
-func (op reduceSink[T]) partial(s engine.Step) (merged []T, err error) {
+func (op reduceSink[T]) Partial(s engine.Step) (merged []T, err error) {
 	private := copier[T]() // a record may be cached, or reused by its maker
 	err = engine.Read(s.Parent(0), func(x T) bool {
 		s.Enter()
@@ -69,11 +69,11 @@ func (op reduceSink[T]) partial(s engine.Step) (merged []T, err error) {
 
 // folder merges a partition into one record, or none.
 type folder[U any] interface {
-	partial(engine.Step) ([]U, error)
+	Partial(engine.Step) ([]U, error)
 }
 
 func returnPartial[U any](s engine.Step, f folder[U]) error {
-	merged, err := f.partial(s)
+	merged, err := f.Partial(s)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (aggregateSink[T, U]) needsWholePartitions() {}
 
 func (op aggregateSink[T, U]) Consume(s engine.Step) error { return returnPartial(s, op) }
 
-func (op aggregateSink[T, U]) partial(s engine.Step) ([]U, error) {
+func (op aggregateSink[T, U]) Partial(s engine.Step) ([]U, error) {
 	s.Enter()
 	merged, private := op.zero(), copier[T]()
 	err := engine.Read(s.Parent(0), func(x T) bool {

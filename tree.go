@@ -30,7 +30,7 @@ func TreeAggregate[T, U any](ctx context.Context, r RDD[T], zero func() U, add f
 type partialOp[U any, F folder[U]] struct{ folder F }
 
 func (op partialOp[U, F]) Compute(s engine.Step, yield func(U) bool) error {
-	merged, err := op.folder.partial(s)
+	merged, err := op.folder.Partial(s)
 	if err == nil && len(merged) > 0 {
 		yield(merged[0])
 	}

@@ -50,7 +50,7 @@ func (s *simulation) live(p *process) {
 	case s.fault(0.3) && len(p.files) > 0:
 		files := slices.Sorted(maps.Keys(p.files))
 		delete(p.files, files[s.random.IntN(len(files))])
-	case s.fault(0.3):
+	case s.fault(0.4):
 		s.dropBlocks(p, func(task.Block) bool { return s.chance(0.5) })
 	}
 	s.control.Heartbeat(s.now, p.ID)
@@ -204,7 +204,7 @@ func (s *simulation) fetch(p *process, shuffle int) (origins, *task.FetchFailure
 }
 
 func (s *simulation) conclude(p *process, r *run, rows origins) {
-	a, outcome := r.Attempt, task.Outcome{Accumulators: []byte(fmt.Sprint("stage ", r.Attempt.Stage))}
+	a, outcome := r.Attempt, task.Outcome{Accumulators: fmt.Append(nil, "stage ", r.Attempt.Stage)}
 	switch shuffle := r.Stage.Shuffle; {
 	case p.running[a.ID] == nil:
 		return
@@ -217,11 +217,11 @@ func (s *simulation) conclude(p *process, r *run, rows origins) {
 			status.Checksum = s.random.Uint64N(3)
 			rows[origin{shuffle.ID, a.Partition, status.Checksum}] = true
 		}
-		p.files[a.ID], outcome.MapStatus, outcome.Accumulators = rows, status, []byte(fmt.Sprint("shuffle ", shuffle.ID))
+		p.files[a.ID], outcome.MapStatus, outcome.Accumulators = rows, status, fmt.Append(nil, "shuffle ", shuffle.ID)
 	case a.Stage%2 == 0 && !s.askToCommit(a):
 		outcome = task.Outcome{Ending: task.CommitDenied}
 	default:
-		outcome.Value = []byte(fmt.Sprint(a.ID))
+		outcome.Value = fmt.Append(nil, a.ID)
 		s.values[string(outcome.Value)] = value{a.Partition, rows}
 	}
 	s.on(p, s.duration()/4, func() { s.finish(p, r, outcome) })

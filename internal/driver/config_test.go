@@ -84,10 +84,11 @@ const plainPools = `<?xml version="1.0"?>
 
 func TestPoolFiles(t *testing.T) {
 	const plain = "prod FAIR 3 2; café FIFO 1 0; "
-	wide := "\xff\xfe"
+	utf16LE := []byte("\xff\xfe")
 	for _, unit := range utf16.Encode([]rune(strings.Replace(plainPools, `"1.0"`, `"1.0" encoding="UTF-16"`, 1))) {
-		wide += string([]byte{byte(unit), byte(unit >> 8)})
+		utf16LE = append(utf16LE, byte(unit), byte(unit>>8))
 	}
+	wide := string(utf16LE)
 	for name, c := range map[string]struct {
 		text, want string
 		warnings   []string

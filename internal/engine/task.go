@@ -72,7 +72,7 @@ func (s *stage) Run(ctx context.Context, launch task.Launch) task.Outcome {
 //go:noinline
 func (t *Task) run(input []byte) {
 	defer t.catchPanic()
-	sink := Step{Task: t, Partition: t.Attempt.Partition}
+	sink := Step{Task: t, Partition: t.Partition}
 	splits, err := decode[[]splitCode](input)
 	if err != nil {
 		sink.fail(err)

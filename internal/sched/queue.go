@@ -116,8 +116,8 @@ func (s *Scheduler) search(set *taskSet, list *stack, want status, level event.L
 	if list == nil {
 		return nil
 	}
-	for i := len(*list) - 1; i >= 0; i-- {
-		t := &set.tasks[(*list)[i]]
+	for i, index := range slices.Backward(*list) {
+		t := &set.tasks[index]
 		switch {
 		case t.status != want, level == event.NoPreference && !t.reach.has(level):
 			*list = slices.Delete(*list, i, i+1)

@@ -45,7 +45,7 @@ func TestRefusalsSayWhereAndWhatToDo(t *testing.T) {
 	defer listener.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	s, other := &store{map[string]*shard{"eu": {db}}}, dataset{&datasetNode{id: 1}}
+	s, other := &store{map[string]*shard{"eu": {db: db}}}, dataset{&datasetNode{id: 1}}
 	for _, c := range []struct {
 		placed
 		want string

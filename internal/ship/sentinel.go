@@ -69,7 +69,7 @@ func (w *walker) sentinel(s slot) *node {
 		return n
 	}
 	if places, count := w.variables.places(id.addr, elem); count > 0 {
-		data := append(places, describe(elem, addr)...)
+		data := slices.Concat(places, describe(elem, addr))
 		n = w.add(&node{kind: sentinelObject, alone: true, plan: planOf(elem), count: count, data: data})
 	}
 	w.sentinels[id] = n
@@ -133,8 +133,8 @@ func appendScalars(texts []string, v reflect.Value) []string {
 	case v.CanUint():
 		return append(texts, fmt.Sprint(v.Uint()))
 	case v.Kind() == reflect.Struct:
-		for i := range v.NumField() {
-			texts = appendScalars(texts, v.Field(i))
+		for _, field := range v.Fields() {
+			texts = appendScalars(texts, field)
 		}
 	}
 	return texts

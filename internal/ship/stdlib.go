@@ -17,7 +17,7 @@ import (
 // visitTime drops the monotonic reading, which counts from the start of this process.
 func (w *walker) visitTime(s slot) *Refusal {
 	t := *(*time.Time)(s.addr)
-	if wall := t.Round(0); wall != t { //nolint:staticcheck // the very bits are compared
+	if wall := t.Round(0); wall != t { // the very bits are compared
 		w.overwrite(s, 0, bytesAt(unsafe.Pointer(new(wall)), timeZoneField.Offset))
 	}
 	return w.visitZone(slot{s.node, unsafe.Add(s.addr, timeZoneField.Offset), timeZoneField.Type})

@@ -26,7 +26,7 @@ func LocalZone() Zone {
 // adopt makes z the local zone, unless it is.
 func (z Zone) adopt() {
 	if own := LocalZone(); own.Name != z.Name || !bytes.Equal(own.Rules, z.Rules) {
-		time.Local = z.location() //nolint:reassign // tasks must see the driver's zone
+		time.Local = z.location() // tasks must see the driver's zone
 	}
 }
 

@@ -12,10 +12,9 @@ import (
 // A register is one of a processor's general registers, or noRegister.
 type register uint8
 
-const (
-	noRegister register = 32 // stands for any operand that is not followed
-	wordSize            = 8
-)
+const noRegister register = 32 // stands for any operand that is not followed
+
+const wordSize = 8
 
 // An op is an instruction, or part of one, reduced to its effect on addresses.
 type op struct {
