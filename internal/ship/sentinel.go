@@ -69,7 +69,7 @@ func (w *walker) sentinel(s slot) *node {
 		return n
 	}
 	if places, count := w.variables.places(id.addr, elem); count > 0 {
-		data := slices.Concat(places, describe(elem, addr))
+		data := slices.Concat(places, []byte(describe(elem, addr)))
 		n = w.add(&node{kind: sentinelObject, alone: true, plan: planOf(elem), count: count, data: data})
 	}
 	w.sentinels[id] = n
