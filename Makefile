@@ -15,18 +15,18 @@ cross:
 	done; done
 
 test:
-	go test $(ARGS) $(PKG)
+	go test $(PKG) $(ARGS)
 
 race:
-	go test -race $(ARGS) $(PKG)
+	go test -race $(PKG) $(ARGS)
 
 lint:
 	linter=$$(.ci/install golangci-lint) && "$$linter" run --allow-parallel-runners $(PKG)
 
 # Tests that are slow or need other programs have the tag integration, and names that start with TestIntegration.
 integration:
-	.ci/install gcc qemu-user
-	go test -tags integration -run '^TestIntegration' -timeout 20m $(ARGS) $(PKG)
+	.ci/install gcc qemu-user network
+	go test -tags integration -run '^TestIntegration' -timeout 60m $(PKG) $(ARGS)
 
 bench:
 	go run ./bench $(ARGS)

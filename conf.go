@@ -3,6 +3,7 @@ package flint
 import (
 	"maps"
 
+	"github.com/flint/flint/internal/appfiles"
 	"github.com/flint/flint/internal/conf"
 )
 
@@ -28,6 +29,13 @@ func (c *Conf) SetMaster(master string) *Conf { return c.Set(conf.MasterURL.Name
 
 // SetAppName names the application, and returns c.
 func (c *Conf) SetAppName(name string) *Conf { return c.Set(conf.AppName.Name(), name) }
+
+// Setting returns the value that a key was set to, in code or by flint submit. The key may be one of your own.
+func (sc *Context) Setting(key string) (value string, set bool) { return sc.settings.Lookup(key) }
+
+// FilePath returns where this process finds a file that flint submit --files, or the setting
+// spark.files, names. name is the last part of that file's path. It works in tasks and on the driver.
+func FilePath(name string) string { return appfiles.Path(name) }
 
 // settings puts c, which may be nil, on top of what flint submit passed.
 func (c *Conf) settings() (*conf.Settings, error) {

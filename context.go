@@ -60,5 +60,8 @@ func encodeStage(rdd *lineage.RDD, shuffle *lineage.Shuffle, action []byte) driv
 // It may be called more than once.
 func (sc *Context) Close() error { return sc.driver.Close() }
 
+// ApplicationID returns the id under which a cluster and the event log know the application.
+func (sc *Context) ApplicationID() string { return sc.driver.ID() }
+
 // DefaultParallelism returns spark.default.parallelism if that is set, and otherwise the application's cores.
 func (sc *Context) DefaultParallelism() int { return sc.driver.DefaultParallelism() }

@@ -1,7 +1,8 @@
-// Command flint starts Flint programs with a master and settings.
+// Command flint submits Flint programs, and runs and inspects the clusters that they run on.
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -13,8 +14,15 @@ import (
 func main() {
 	if err := rootCommand().Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "flint:", err)
-		os.Exit(1)
+		exit, _ := errors.AsType[exitError](err)
+		os.Exit(max(exit.status, 1))
 	}
+}
+
+// exitError passes on the exit status of a program that ran elsewhere.
+type exitError struct {
+	status int
+	error
 }
 
 func rootCommand() *cobra.Command {
@@ -31,7 +39,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(submitCommand(), versionCommand())
+	root.AddCommand(submitCommand(), confCommand(), masterCommand(), workerCommand(), statusCommand(), logsCommand(), versionCommand())
 	return root
 }
 

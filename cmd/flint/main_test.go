@@ -53,7 +53,8 @@ func flint(t *testing.T, args ...string) *exec.Cmd {
 	}
 	cmd := exec.CommandContext(t.Context(), dir+"/flint", args...)
 	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), conf.SubmitVariable+"=spark.inherited=1", "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(cmd.Environ(), conf.SubmitVariable+"=spark.inherited=1", "GORACE=atexit_sleep_ms=0",
+		"FLINT_CONF_DIR="+dir, "SPARK_CONF_DIR=", "SPARK_HOME=", "MASTER=")
 	return cmd
 }
 
@@ -92,7 +93,12 @@ func TestMistakesGiveOneErrorAndStartNothing(t *testing.T) {
 		"submit -c spark.executor.memory=1.5g ./program": `"1.5g" for spark.executor.memory (from --conf)`,
 		"submit -c spark.a ./program":                    "KEY=VALUE",
 		"submit -c =1 ./program":                         "KEY=VALUE",
-		"submit --class Main ./program":                  "unknown flag: --class; see 'flint submit --help'",
+		"submit --clas Main ./program":                   "unknown flag: --clas; see 'flint submit --help'",
+		"submit --deploy-mode cluster ./program":         "this needs a cluster",
+		"submit --supervise ./program":                   "needs --deploy-mode cluster",
+		"submit --executor-cores 0 ./program":            "(from --executor-cores): it must be at least 1",
+		"submit --master spark://a:1,b:2 ./program":      "name one master",
+		"submit --archives a.zip ./program":              "not supported",
 		"submit ./missing":                               `"./missing": no such file`,
 		"submit missing-flint-program":                   "here or on $PATH",
 		"submit main.go":                                 "go build",

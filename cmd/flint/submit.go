@@ -1,107 +1,155 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"os/exec"
+	"io"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/flint/flint/internal/appfiles"
+	"github.com/flint/flint/internal/backend"
 	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/manager"
+	"github.com/flint/flint/internal/ui"
 )
 
-// settingFlags are the flags that stand for one setting each.
-var settingFlags = []struct{ name, key, help string }{
-	{"master", conf.MasterURL.Name(), "where tasks run, as a `MASTER` of the forms above (default local[*])"},
-	{"name", conf.AppName.Name(), "the application's `NAME` (default the program's file name)"},
+// foreignFlags are those of spark-submit for the JVM, Python and YARN.
+var foreignFlags = []string{
+	"class", "jars", "packages", "exclude-packages", "repositories", "py-files", "driver-java-options",
+	"driver-library-path", "driver-class-path", "queue", "proxy-user", "principal", "keytab",
 }
 
 func submitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "submit [flags] PROGRAM [ARGUMENT...]",
 		Short: "Run a program with a master and settings",
-		Long: `Submit checks the settings and then becomes PROGRAM, a binary built with Flint.
-Everything after PROGRAM is passed to it. Signals and the exit status are its own.
+		Long: `Submit runs PROGRAM, a binary built with Flint or the folder of its main package.
+Everything after PROGRAM is passed to it, and the exit status is its own.
 
-A setting in the program's code wins over --master and --name, which win over --conf.
+A setting in the program's code wins over flags, which win over --conf, which wins over
+spark-defaults.conf, which wins over Spark's environment variables.
 
 Masters:
   local, local[N], local[*]   one, N or all cores, in the program's own process
   local[N,F], local[*,F]      the same, and a task's F-th failure fails its job
-  local-cluster[W,C,M]        W executor processes with C cores and M MiB each`,
+  local-cluster[W,C,M]        W executor processes with C cores and M MiB each
+  spark://HOST:PORT           a standalone cluster; flint:// is the same
+  k8s://https://HOST:PORT     Kubernetes; k8s:// alone is the kubeconfig's cluster`,
 		Example: `  flint submit ./wordcount 'logs/*.txt' counts
-  flint submit --master 'local-cluster[2,1,1024]' ./wordcount IN OUT
-  flint submit --name nightly -c spark.default.parallelism=64 -c spark.local.dir=/scratch ./sort IN OUT`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("name a program to run, as in: flint submit ./wordcount IN OUT")
-			}
-			settings, err := settingsFrom(cmd.Flags())
-			if err != nil {
-				return err
-			}
-			// Unknown keys are left for the program to warn about, since it may declare keys of its own.
-			return become(args, settings)
-		},
+  flint submit --master 'local-cluster[2,1,1024]' ./examples/wordcount IN OUT
+  flint submit --master spark://10.0.0.1:7077 --deploy-mode cluster --supervise ./sort /data/in /data/out
+  flint submit --master spark://10.0.0.1:7077 --kill driver-20260101120000-abcdefgh`,
+		Version: version(),
+		RunE:    submit,
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	for _, f := range settingFlags {
-		flags.String(f.name, "", f.help)
+	addApplicationFlags(flags)
+	flags.String("status", "", "print the state of the driver or application with this `ID`")
+	flags.String("kill", "", "end the driver or application with this `ID`")
+	flags.BoolP("verbose", "v", false, "print the settings first")
+	flags.String("archives", "", "")
+	for _, name := range foreignFlags {
+		flags.String(name, "", "")
 	}
-	flags.StringArrayP("conf", "c", nil, "a setting, as `KEY=VALUE`; repeat it for more")
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Usage == "" })
 	return cmd
 }
 
-func settingsFrom(flags *pflag.FlagSet) (*conf.Settings, error) {
-	var layers []conf.Layer
-	for _, setting := range flags.Lookup("conf").Value.(pflag.SliceValue).GetSlice() {
-		key, value, ok := strings.Cut(setting, "=")
-		if trimmed := strings.TrimSpace(key); trimmed != key { // typed as "key = value"
-			key, value = trimmed, strings.TrimSpace(value)
-		}
-		if !ok || key == "" {
-			return nil, fmt.Errorf("--conf %q is not of the form KEY=VALUE", setting)
-		}
-		layers = append(layers, conf.Layer{Origin: "--conf", Values: map[string]string{key: value}})
+func submit(cmd *cobra.Command, args []string) error {
+	ctx, flags := cmd.Context(), cmd.Flags()
+	if flags.Changed("archives") {
+		return errors.New("--archives is not supported: pass the archive in --files and unpack it in the program, or embed its files with go:embed")
 	}
-	for _, f := range settingFlags {
-		if flag := flags.Lookup(f.name); flag.Changed {
-			layers = append(layers, conf.Layer{Origin: "--" + f.name, Values: map[string]string{f.key: flag.Value.String()}})
-		}
-	}
-	return conf.New(layers...)
-}
-
-// become replaces this process with the program args[0]. It returns only if that fails.
-func become(args []string, settings *conf.Settings) error {
-	if err := os.Setenv(conf.SubmitVariable, conf.EncodeEnvironment(settings)); err != nil {
+	warnOfForeignFlags(cmd)
+	settings, err := settingsFrom(flags)
+	if err != nil {
 		return err
 	}
-	path, err := findProgram(args[0])
-	if err == nil {
-		err = syscall.Exec(path, args, os.Environ())
+	if verbose, _ := flags.GetBool("verbose"); verbose {
+		_ = printSettings(cmd.ErrOrStderr(), settings.Show(false)) // the program matters more
 	}
-	switch {
-	case errors.Is(err, exec.ErrNotFound):
-		err = errors.New("no such file here or on $PATH")
-	case errors.Is(err, syscall.ENOEXEC):
-		err = errors.New("it is not a program for this system; build it with go build, minding GOOS and GOARCH")
-	case errors.Is(err, fs.ErrPermission):
-		err = fmt.Errorf("%w; give an executable file, such as go build makes", err)
+	switch status, kill := flags.Lookup("status"), flags.Lookup("kill"); {
+	case status.Changed:
+		return withManager(ctx, settings, func(m manager.Manager) error { return printState(ctx, cmd.OutOrStdout(), m, status.Value.String()) })
+	case kill.Changed:
+		return withManager(ctx, settings, func(m manager.Manager) error { return m.Kill(ctx, kill.Value.String()) })
+	case len(args) == 0:
+		return errors.New("name a program to run, as in: flint submit ./wordcount IN OUT")
+	case conf.DeployMode.Get(settings) == "cluster":
+		return withManager(ctx, settings, func(m manager.Manager) error { return submitToCluster(cmd, m, args, settings) })
+	case conf.DriverSupervise.Get(settings) && flags.Changed("supervise"):
+		return errors.New("--supervise needs --deploy-mode cluster")
 	}
-	return fmt.Errorf("cannot run %q: %w", args[0], err)
+	// Unknown keys are left for the program to warn about.
+	return become(ctx, args, settings)
 }
 
-// findProgram prefers a file in the working folder, as spark-submit does, to a command on $PATH such as sort.
-func findProgram(name string) (string, error) {
-	if _, err := os.Lstat(name); err == nil || strings.Contains(name, "/") {
-		return name, nil
+func warnOfForeignFlags(cmd *cobra.Command) {
+	var given []string
+	for _, name := range foreignFlags {
+		if cmd.Flags().Changed(name) {
+			given = append(given, "--"+name)
+		}
 	}
-	return exec.LookPath(name)
+	if len(given) > 0 {
+		cmd.PrintErrln("flint: warning: these flags are for the JVM or for other parts of Spark, and have no effect:", strings.Join(given, ", "))
+	}
+}
+
+func withManager(ctx context.Context, settings *conf.Settings, use func(manager.Manager) error) error {
+	open, ok := managers[settings.Master().Kind]
+	if !ok {
+		return fmt.Errorf("this needs a cluster, and the master is %s: give --master spark://HOST:PORT or k8s://https://HOST:PORT", conf.MasterURL.Get(settings))
+	}
+	m, err := open(ctx, settings)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	return use(m)
+}
+
+var managers = map[conf.MasterKind]func(context.Context, *conf.Settings) (manager.Manager, error){conf.Standalone: manager.Standalone}
+
+func printState(ctx context.Context, out io.Writer, m manager.Manager, id string) error {
+	state, err := m.State(ctx, id)
+	if err != nil {
+		return err
+	}
+	return printTable(out, [][]string{{id, state.Name, state.Message}})
+}
+
+func submitToCluster(cmd *cobra.Command, m manager.Manager, args []string, settings *conf.Settings) (err error) {
+	ctx, driver := cmd.Context(), manager.Driver{ID: backend.NewID("driver"), Args: args}
+	if driver.Files, err = appfiles.List(settings); err != nil {
+		return err
+	}
+	platform, err := m.Platform(ctx)
+	if err != nil {
+		return err
+	}
+	if driver.Program, driver.Args[0], err = findOrBuild(ctx, args[0], platform); err != nil {
+		return err
+	}
+	if driver.Platform, err = platformOf(driver.Program); err != nil {
+		return err
+	}
+	if err := m.Submit(ctx, driver); err != nil {
+		return err
+	}
+	if !conf.WaitForCompletion.Get(settings) {
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), driver.ID)
+		return err
+	}
+	cmd.PrintErrf("flint: submitted %s; it goes on if this command is stopped\n", driver.ID)
+	state, err := m.Follow(ctx, driver.ID, cmd.OutOrStdout(), func(news string) { cmd.PrintErrln("flint:", ui.Printable(news)) })
+	if err != nil || state.ExitStatus == 0 {
+		return err
+	}
+	return exitError{state.ExitStatus, fmt.Errorf("%s ended as %s: %s", driver.ID, state.Name, ui.Printable(state.Message))}
 }

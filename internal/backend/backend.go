@@ -6,6 +6,7 @@
 package backend
 
 import (
+	"context"
 	"io"
 
 	"github.com/flint/flint/internal/conf"
@@ -25,6 +26,21 @@ type Backend interface {
 	// Close ends the executors and waits for that. No order follows it.
 	Close() error
 }
+
+// Elastic is a backend whose executors come from a cluster's manager.
+type Elastic interface {
+	Backend
+	// SetTarget asks for so many executors in all. It ends none that has joined, and does not block.
+	SetTarget(executors int)
+	// Cores returns those of the executors that have been granted.
+	Cores() int
+}
+
+// Start starts a backend, and waits until it can run tasks or ctx ends.
+type Start func(ctx context.Context, config Config) (Backend, error)
+
+// Kubernetes is set by the package kubernetes, if the program imports it.
+var Kubernetes Start
 
 // Orders is what the driver's loop tells executors. No method blocks. Each executor acts on its
 // orders in their order, and orders for an executor that has gone are dropped.
@@ -57,7 +73,9 @@ type Driver interface {
 
 // Config is what every backend is made from.
 type Config struct {
+	ID             string // of the application
 	Settings       *conf.Settings
+	Warn           func(message string)
 	Driver         Driver
 	Janitor        *scratch.Janitor
 	Stdout, Stderr io.Writer // for what executors print; safe for use by many goroutines

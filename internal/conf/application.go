@@ -11,7 +11,8 @@ import (
 var (
 	MasterURL = declare("spark.master", "local[*]",
 		"Where tasks run: `local`, `local[N]` or `local[*]` for threads of the driver, `local[N,F]` to allow a task F failures, "+
-			"or `local-cluster[W,C,M]` for W executor processes with C cores and M MiB each.",
+			"`local-cluster[W,C,M]` for W executor processes with C cores and M MiB each, `spark://HOST:PORT` or `flint://HOST:PORT` "+
+			"for a standalone cluster, or `k8s://https://HOST:PORT` for Kubernetes.",
 		"master", validMaster, verbatim)
 
 	AppName = String("spark.app.name", "", "The application's name.").

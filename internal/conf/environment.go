@@ -13,7 +13,7 @@ const SubmitVariable = "FLINT_SUBMIT_CONF"
 func EncodeEnvironment(s *Settings) string {
 	query := url.Values{}
 	for key, text := range s.values {
-		query.Set(key, text)
+		query[key] = []string{text, s.origins[key]}
 	}
 	return query.Encode()
 }
@@ -24,9 +24,25 @@ func FromEnvironment() (Layer, error) {
 	if err != nil {
 		return Layer{}, fmt.Errorf("$%s is not as flint submit writes it, so unset it: %w", SubmitVariable, err)
 	}
-	layer := Layer{Origin: "flint submit", Values: make(map[string]string, len(query))}
-	for key := range query {
-		layer.Values[key] = query.Get(key)
+	layer := Layer{Origin: "flint submit", Values: map[string]string{}, Origins: map[string]string{}}
+	for key, fields := range query {
+		if layer.Values[key] = fields[0]; len(fields) > 1 {
+			layer.Origins[key] = fields[1]
+		}
 	}
 	return layer, nil
+}
+
+// SparkVariables returns the settings that Spark's environment variables make.
+func SparkVariables() Layer {
+	layer := Layer{Values: map[string]string{}, Origins: map[string]string{}}
+	for variable, key := range map[string]string{
+		"MASTER": MasterURL.name, "DEPLOY_MODE": DeployMode.name, "SPARK_DRIVER_MEMORY": DriverMemory.name,
+		"SPARK_EXECUTOR_MEMORY": ExecutorMemory.name, "SPARK_EXECUTOR_CORES": ExecutorCores.name, "SPARK_LOCAL_DIRS": LocalDirs.name,
+	} {
+		if text := os.Getenv(variable); text != "" {
+			layer.Values[key], layer.Origins[key] = text, "$"+variable
+		}
+	}
+	return layer
 }

@@ -60,16 +60,17 @@ func declare[T any](name string, def T, help, kind string, parse func(string) (T
 }
 
 func (k *Key[T]) check(text string) error {
+	_, err := k.Parse(text)
+	return err
+}
+
+// Parse reads a value of the key's type, within its limits.
+func (k *Key[T]) Parse(text string) (T, error) {
 	value, err := k.parse(text)
-	if err != nil {
-		return err
+	for i := 0; i < len(k.rules) && err == nil; i++ {
+		err = k.rules[i](value)
 	}
-	for _, rule := range k.rules {
-		if err := rule(value); err != nil {
-			return err
-		}
-	}
-	return nil
+	return value, err
 }
 
 // Name returns the key as users write it.

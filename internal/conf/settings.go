@@ -1,6 +1,7 @@
 package conf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,11 +15,14 @@ import (
 type Layer struct {
 	Origin string // completes "from ..." in messages, such as "--conf" or "the program"
 	Values map[string]string
+	// Origins gives some keys an origin of their own, such as a file's line.
+	Origins map[string]string
 }
 
 // Settings is a validated set of values. It never changes, so goroutines may share it.
 type Settings struct {
 	values   map[string]string // under each key's current name
+	origins  map[string]string
 	warnings []string
 }
 
@@ -29,16 +33,26 @@ type given struct{ key, text, origin string }
 // Its error names every bad value, with its key and origin.
 func New(layers ...Layer) (*Settings, error) {
 	winners := merge(layers)
-	s := &Settings{values: make(map[string]string, len(winners))}
+	s := &Settings{values: make(map[string]string, len(winners)), origins: map[string]string{}}
 	var errs []error
+	var foreign []string
 	for _, name := range slices.Sorted(maps.Keys(winners)) {
 		g := winners[name]
-		s.values[name] = g.text
-		if d := declared[name]; d == nil {
+		s.values[name], s.origins[name] = g.text, g.origin
+		switch d := declared[name]; {
+		case d != nil:
+			if err := d.validate(g.text); err != nil {
+				errs = append(errs, fmt.Errorf("bad value %q for %s (from %s): %w", Redact(name, g.text), g.key, g.origin, err))
+			}
+		case inFamily(name):
+		case foreignKeys().MatchString(name):
+			foreign = append(foreign, name)
+		default:
 			s.warnings = append(s.warnings, unknownKeyWarning(g))
-		} else if err := d.validate(g.text); err != nil {
-			errs = append(errs, fmt.Errorf("bad value %q for %s (from %s): %w", g.text, g.key, g.origin, err))
 		}
+	}
+	if len(foreign) > 0 {
+		s.warnings = append(s.warnings, "these settings are for the JVM or for other parts of Spark, and have no effect: "+strings.Join(foreign, ", "))
 	}
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
@@ -57,7 +71,7 @@ func merge(layers []Layer) map[string]given {
 			}
 			for _, key := range slices.Backward(spellings) {
 				if text, ok := layer.Values[key]; ok {
-					winners[spellings[0]] = given{key, text, layer.Origin}
+					winners[spellings[0]] = given{key, text, cmp.Or(layer.Origins[key], layer.Origin)}
 				}
 			}
 		}
@@ -67,6 +81,32 @@ func merge(layers []Layer) map[string]given {
 
 // All returns a copy of the values that were set. As a layer, it gives the same settings again.
 func (s *Settings) All() map[string]string { return maps.Clone(s.values) }
+
+// Lookup returns a key's value as it was set.
+func (s *Settings) Lookup(key string) (string, bool) {
+	if d := declared[key]; d != nil {
+		key = d.name
+	}
+	text, ok := s.values[key]
+	return text, ok
+}
+
+// Shown is a setting as people may see it.
+type Shown struct{ Key, Value, Origin string }
+
+// Show lists the settings that were set, and perhaps the defaults of the others, by key. Secrets are redacted.
+func (s *Settings) Show(defaults bool) (shown []Shown) {
+	for key, text := range s.values {
+		shown = append(shown, Shown{key, Redact(key, text), s.origins[key]})
+	}
+	for key, d := range declared {
+		if _, set := s.values[key]; defaults && !set && key == d.name && !strings.HasSuffix(key, familyMark) {
+			shown = append(shown, Shown{key, strings.ReplaceAll(d.defaultDoc, "`", ""), "the default"})
+		}
+	}
+	slices.SortFunc(shown, func(a, b Shown) int { return cmp.Compare(a.Key, b.Key) })
+	return shown
+}
 
 // Warnings returns a message for each key that Flint does not know, in the order of the keys.
 func (s *Settings) Warnings() []string { return slices.Clone(s.warnings) }

@@ -88,7 +88,7 @@ func TestWarningsNameTheNearestKey(t *testing.T) {
 		"flint.master":                 "did you mean spark.master?",
 		"Spark.App.Name":               "did you mean spark.app.name?",
 		"\ufeffspark.app.name":         "did you mean spark.app.name?",
-		"spark.sql.shuffle.partitions": "(from --conf) has no effect",
+		"spark.myapp.shuffle.partitions": "(from --conf) has no effect",
 		"spark.a":                      "(from --conf) has no effect",
 	} {
 		got := mustNew(t, layer("--conf", key, "7", "spark.app.name", "known")).Warnings()

@@ -29,8 +29,8 @@ var (
 	FetchRetryWait = Duration("spark.shuffle.io.retryWait", 5*time.Second, time.Second,
 		"The pause before each retry of a fetch but the first.").Min(0)
 
-	FetchTimeout = Duration("spark.shuffle.io.connectionTimeout", 2*time.Minute, time.Second,
-		"How long a fetch may go without receiving a byte.").Min(time.Millisecond)
+	FetchTimeout = Duration("spark.shuffle.io.connectionTimeout", 0, time.Second,
+		"How long a fetch may go without receiving a byte.").Min(time.Millisecond).Fallback(NetworkTimeout)
 )
 
 // The settings of joins.

@@ -56,7 +56,10 @@ func (d *Scheduler) discardSource(fetch *task.FetchFailure) {
 			d.outputs.distrusted[e.ID] = d.outputs.epoch
 		}
 	}
-	d.loseOutputs(func(status *task.MapStatus) bool { return affected(status.Executor, status.Host) })
+	d.loseOutputs(func(status *task.MapStatus) bool {
+		// One server may have the outputs of many executors.
+		return affected(status.Executor, status.Host) || status.Address != "" && status.Address == source.Address
+	})
 	d.tasks.BlameSource(source.Executor, source.Host, d.config.ShuffleService)
 }
 

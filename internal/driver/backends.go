@@ -9,6 +9,7 @@ import (
 	"github.com/flint/flint/internal/backend/agent"
 	"github.com/flint/flint/internal/backend/local"
 	"github.com/flint/flint/internal/backend/localcluster"
+	"github.com/flint/flint/internal/backend/standalone"
 	"github.com/flint/flint/internal/conf"
 	"github.com/flint/flint/internal/executor"
 )
@@ -36,8 +37,16 @@ func refuseInExecutor() error {
 }
 
 func startBackend(ctx context.Context, newEngine executor.NewEngine, config backend.Config) (backend.Backend, error) {
-	if config.Settings.Master().Kind == conf.LocalCluster {
+	switch config.Settings.Master().Kind {
+	case conf.LocalCluster:
 		return localcluster.Start(ctx, config)
+	case conf.Standalone:
+		return standalone.Start(ctx, config)
+	case conf.Kubernetes:
+		if backend.Kubernetes == nil {
+			return nil, errors.New(`a k8s:// master needs this import in the program: _ "github.com/flint/flint/kubernetes"`)
+		}
+		return backend.Kubernetes(ctx, config)
 	}
 	return local.Start(config, newEngine)
 }

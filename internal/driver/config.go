@@ -33,7 +33,16 @@ func schedulerConfig(s *conf.Settings) (config control.Config, warnings []string
 // checkCombinations refuses settings that are valid one by one, but under which no job would finish.
 func checkCombinations(s *conf.Settings) error {
 	master := s.Master()
-	if cpus := conf.TaskCPUs.Get(s); cpus > master.Cores {
+	cpus := conf.TaskCPUs.Get(s)
+	for _, limit := range []*conf.Key[int]{conf.ExecutorCores, conf.CoresMax} {
+		if cores := limit.Get(s); master.OnCluster() && limit.IsSet(s) && cores < max(cpus, conf.ExecutorCores.Get(s)) {
+			return fmt.Errorf("%s is %d, which is less than %s or %s: no task could run", limit.Name(), cores, conf.TaskCPUs.Name(), conf.ExecutorCores.Name())
+		}
+	}
+	if conf.MinExecutors.Get(s) > conf.MaxExecutors.Get(s) {
+		return fmt.Errorf("%s is more than %s", conf.MinExecutors.Name(), conf.MaxExecutors.Name())
+	}
+	if !master.OnCluster() && cpus > master.Cores {
 		return fmt.Errorf("%s is %d, but the master %s gives an executor only %d: no task could run",
 			conf.TaskCPUs.Name(), cpus, conf.MasterURL.Get(s), master.Cores)
 	}
@@ -53,6 +62,7 @@ func stageConfig(s *conf.Settings) dag.Config {
 		MaxResultSize:          conf.MaxResultSize.Get(s),
 		ReduceLocality:         conf.ReduceLocality.Get(s),
 		UnregisterHost:         conf.UnregisterOutputOnHost.Get(s),
+		ShuffleService:         s.ShuffleService(),
 	}
 }
 

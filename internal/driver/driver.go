@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/flint/flint/internal/appfiles"
 	"github.com/flint/flint/internal/backend"
 	"github.com/flint/flint/internal/conf"
 	"github.com/flint/flint/internal/eventbus"
@@ -59,6 +60,7 @@ type StageCode struct {
 
 // Driver is a running application. Its methods may be called from many goroutines.
 type Driver struct {
+	id       string
 	settings *conf.Settings
 	loop     *loop
 	backend  backend.Backend
@@ -81,14 +83,17 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := appfiles.List(settings); err != nil {
+		return nil, err
+	}
 	console := ui.NewConsole(cmp.Or[io.Writer](options.Stdout, os.Stdout), cmp.Or[io.Writer](options.Stderr, os.Stderr))
-	d := &Driver{settings: settings, display: newDisplay(console, settings, options.Listeners)}
+	d := &Driver{id: backend.NewID("app"), settings: settings, display: newDisplay(console, settings, options.Listeners)}
 	for _, warning := range append(settings.Warnings(), warnings...) {
 		d.display.log.Warn(warning)
 	}
 	d.loop = newLoop(config, options, d.display)
 	d.backend, err = startBackend(ctx, options.NewEngine, backend.Config{
-		Settings: settings, Driver: reports{d.loop}, Janitor: &d.janitor,
+		ID: d.id, Settings: settings, Driver: reports{d.loop}, Janitor: &d.janitor, Warn: d.display.log.Warn,
 		Stdout: console.Stdout(), Stderr: console.Stderr(),
 	})
 	if err != nil {
@@ -96,6 +101,9 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 		return nil, errors.Join(err, d.janitor.Close())
 	}
 	d.loop.start(d.backend)
+	if cluster, ok := d.backend.(backend.Elastic); ok && conf.DynamicAllocation.Get(settings) {
+		go d.loop.allocate(cluster)
+	}
 	d.contexts.start = ctx
 	if conf.HandleSignals.Get(settings) {
 		signals.watch(d)
@@ -127,12 +135,18 @@ func (d *Driver) DefaultParallelism() int {
 	if conf.DefaultParallelism.IsSet(d.settings) {
 		return conf.DefaultParallelism.Get(d.settings)
 	}
+	if cluster, ok := d.backend.(backend.Elastic); ok {
+		return max(2, cluster.Cores())
+	}
 	master := d.settings.Master()
 	if master.Kind == conf.Local {
 		return master.Cores
 	}
 	return max(2, master.Executors*master.Cores)
 }
+
+// ID returns the application's id.
+func (d *Driver) ID() string { return d.id }
 
 // Scratch returns the janitor that removes the application's temporary paths, however it ends.
 func (d *Driver) Scratch() *scratch.Janitor { return &d.janitor }

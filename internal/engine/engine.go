@@ -45,7 +45,12 @@ func New(env executor.Env) (executor.Engine, error) {
 		tracker: shuffle.NewTracker(env.Driver.MapOutputs), spillCompression: compression(conf.SpillCompress),
 	}
 	e.memory.LimitTasks(share(conf.ShuffleMemoryFraction.Get(settings)))
-	e.shuffles = shuffle.NewManager(shuffle.Env{Self: env.Self, Settings: settings, Dirs: env.Dirs, Peers: env.Peers, Tracker: e.tracker})
+	shuffleEnv := shuffle.Env{Self: env.Self, Settings: settings, Dirs: env.Dirs, Peers: env.Peers, Tracker: e.tracker}
+	if service := env.Service; service != nil {
+		shuffleEnv.Self.Address, shuffleEnv.Shared = service.Address, true
+		shuffleEnv.Dirs = func() ([]string, error) { return service.Dirs, nil }
+	}
+	e.shuffles = shuffle.NewManager(shuffleEnv)
 	e.cache = block.NewStore(block.Config{
 		Pool: e.memory, Region: share(conf.MemoryFraction.Get(settings) * conf.StorageFraction.Get(settings)),
 		Dir: e.nextDir, Compression: compression(conf.CacheCompress), Report: env.Driver.UpdateBlocks,

@@ -19,6 +19,9 @@ type ExecutorRemoved struct {
 	Reason   string
 }
 
+// Idle is the Reason of an executor that dynamic allocation gave back.
+const Idle = "it was idle"
+
 // Excluded reports that an executor or a host is barred for a stage attempt or the application.
 type Excluded struct {
 	At

@@ -33,9 +33,17 @@ type Env struct {
 	Memory   int64 // the process's budget in bytes
 	// Dirs returns this executor's scratch folders, one for each spark.local.dir, and makes them
 	// on first use. They are removed when the executor ends, however it ends.
-	Dirs   func() ([]string, error)
-	Driver Driver
-	Peers  *http.Client // authenticates itself to other executors' block servers at http://Address/
+	Dirs func() ([]string, error)
+	// Service is set if something else serves the executor's map outputs, and removes them in the end.
+	Service *ShuffleService
+	Driver  Driver
+	Peers   *http.Client // authenticates itself to other executors' block servers at http://Address/
+}
+
+// ShuffleService is a worker's server for the map outputs of one application.
+type ShuffleService struct {
+	Address string
+	Dirs    []string // which its executors share
 }
 
 // NewEngine makes an executor's engine.

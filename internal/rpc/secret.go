@@ -9,10 +9,12 @@ package rpc
 import (
 	"crypto/ed25519"
 	"crypto/hkdf"
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math/big"
@@ -41,6 +43,13 @@ func ParseSecret(text string) (Secret, error) {
 
 func secretOf(text string) Secret { return Secret{func() string { return text }} }
 
+// For derives the secret of one application, from which this one cannot be worked out.
+func (s Secret) For(application string) Secret {
+	mac := hmac.New(sha256.New, []byte(s.Reveal()))
+	mac.Write([]byte("flint application " + application))
+	return secretOf(hex.EncodeToString(mac.Sum(nil)))
+}
+
 // Reveal returns the secret's text, to be stored or handed to another process.
 func (s Secret) Reveal() string { return s.reveal() }
 
@@ -67,6 +76,9 @@ func NewCredentials(secret Secret) (*Credentials, error) {
 	}
 	return &Credentials{public, tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}}, nil
 }
+
+// Certificate returns what this side shows in a handshake.
+func (c *Credentials) Certificate() tls.Certificate { return c.certificate }
 
 // tlsConfig serves both ends of a connection.
 func (c *Credentials) tlsConfig() *tls.Config {

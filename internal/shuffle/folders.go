@@ -15,7 +15,8 @@ import (
 
 // folders gives each shuffle a folder on every scratch disk, so that removing a shuffle needs no list of its files.
 type folders struct {
-	roots func() ([]string, error)
+	roots  func() ([]string, error)
+	shared bool // others make folders there too
 
 	mu   sync.Mutex
 	made map[int]disks
@@ -29,15 +30,20 @@ func (d disks) path(spread int64, name string) string {
 	return filepath.Join(d[uint64(spread)%uint64(len(d))], name)
 }
 
-// create makes a shuffle's folders. It looks each time, so that a map task can rerun after they were deleted.
-func (f *folders) create(shuffle int) (disks, error) {
+func (f *folders) of(shuffle int) (disks, error) {
 	roots, err := f.roots()
-	if err != nil {
-		return nil, err
-	}
 	dirs := make(disks, len(roots))
 	for i, root := range roots {
 		dirs[i] = filepath.Join(root, fmt.Sprintf("shuffle_%d", shuffle))
+	}
+	return dirs, err
+}
+
+// create makes a shuffle's folders. It looks each time, so that a map task can rerun after they were deleted.
+func (f *folders) create(shuffle int) (disks, error) {
+	dirs, err := f.of(shuffle)
+	if err != nil {
+		return nil, err
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -52,6 +58,9 @@ func (f *folders) create(shuffle int) (disks, error) {
 
 // find returns the folders that create gave.
 func (f *folders) find(shuffle int) (disks, error) {
+	if f.shared {
+		return f.of(shuffle)
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.made[shuffle] == nil {
@@ -67,8 +76,8 @@ func (f *folders) shuffles() []int {
 }
 
 func (f *folders) remove(shuffle int) error {
+	dirs, _ := f.find(shuffle) // there may be none
 	f.mu.Lock()
-	dirs := f.made[shuffle]
 	delete(f.made, shuffle)
 	f.mu.Unlock()
 	var errs []error

@@ -54,6 +54,8 @@ type Env struct {
 	Dirs     func() ([]string, error)
 	Tracker  *Tracker
 	Peers    *http.Client
+	// Shared says that other executors write to Dirs too, and that the files outlive this one.
+	Shared bool
 }
 
 // NewManager returns the manager that spark.shuffle.manager names.
@@ -62,7 +64,7 @@ func NewManager(env Env) Manager {
 	if conf.ShuffleCompress.Get(env.Settings) {
 		m.compression = CompressionOf(env.Settings)
 	}
-	folders := &folders{roots: env.Dirs, made: map[int]disks{}}
+	folders := &folders{roots: env.Dirs, shared: env.Shared, made: map[int]disks{}}
 	if conf.ShuffleManager.Get(env.Settings) == "hash" {
 		m.hash, m.store = true, newHashStore(folders, conf.ConsolidateFiles.Get(env.Settings))
 	} else {
@@ -129,6 +131,9 @@ func (m *manager) Unregister(shuffle int) error {
 }
 
 func (m *manager) Stop() error {
+	if m.env.Shared {
+		return nil
+	}
 	var errs []error
 	for _, shuffle := range m.folders.shuffles() {
 		errs = append(errs, m.Unregister(shuffle))
@@ -141,6 +146,11 @@ type BlockID struct {
 	Shuffle int
 	Attempt task.ID
 	Reducer int
+}
+
+// SharedResolver finds the blocks that sort managers write to shared folders.
+func SharedResolver(dirs []string) Resolver {
+	return &indexedStore{&folders{roots: func() ([]string, error) { return dirs, nil }, shared: true}}
 }
 
 // Resolver finds the blocks that lie on this executor's disks.

@@ -60,7 +60,11 @@ func (l *Log) OnEvent(e event.Event) {
 	case event.ExecutorAdded:
 		l.logger.Info("executor joined", "executor", e.Executor.ID, "host", e.Executor.Host, "cores", e.Executor.Cores)
 	case event.ExecutorRemoved:
-		l.logger.Warn("executor lost", "executor", e.Executor, "reason", firstLine(e.Reason))
+		if e.Reason == event.Idle {
+			l.logger.Info("idle executor given back", "executor", e.Executor)
+		} else {
+			l.logger.Warn("executor lost", "executor", e.Executor, "reason", firstLine(e.Reason))
+		}
 	case event.Excluded:
 		l.excluded(e)
 	}

@@ -140,7 +140,7 @@ func (s *stageProgress) bar(columns int) string {
 	const leastTrack = 10
 	counts := fmt.Sprintf("%d/%d +%d", s.done, s.tasks, s.running)
 	room := columns - len(counts) - len(" [] ")
-	label := []rune(printable(fmt.Sprintf("Stage %d %s %s", s.stage.ID, s.stage.Name, filepath.Base(s.stage.Site))))
+	label := []rune(Printable(fmt.Sprintf("Stage %d %s %s", s.stage.ID, s.stage.Name, filepath.Base(s.stage.Site))))
 	label = label[:max(0, min(len(label), room-leastTrack))]
 	track := max(0, room-len(label))
 	filled := max(0, min(track, track*s.done/max(1, s.tasks)))
@@ -148,8 +148,8 @@ func (s *stageProgress) bar(columns int) string {
 	return fmt.Sprintf("%s [%s] %s", string(label), body, counts)
 }
 
-// printable keeps users' names from moving the cursor or commanding the terminal.
-func printable(text string) string {
+// Printable keeps users' names from moving the cursor or commanding the terminal.
+func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {
 			return '?'

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/flint/flint/internal/appfiles"
 	"github.com/flint/flint/internal/conf"
 	"github.com/flint/flint/internal/executor"
 	"github.com/flint/flint/internal/rpc"
@@ -60,6 +61,11 @@ func Serve(ctx context.Context, a Assignment, secret rpc.Secret, newEngine execu
 		return fmt.Errorf("join the driver at %s: %w", a.Driver, err)
 	}
 
+	if os.Getenv(appfiles.FolderVariable) == "" {
+		if _, err := appfiles.List(settings); err != nil {
+			return err
+		}
+	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(a.Bind, "0"))
 	if err != nil {
 		return fmt.Errorf("open a port for blocks: %w", err)
@@ -67,7 +73,7 @@ func Serve(ctx context.Context, a Assignment, secret rpc.Secret, newEngine execu
 	defer listener.Close()
 	env := executor.Env{
 		Self:     task.Executor{ID: a.ID, Host: a.Host, Address: listener.Addr().String(), Cores: a.Cores},
-		Settings: settings, Memory: a.Memory, Dirs: a.makeDirs,
+		Settings: settings, Memory: a.Memory, Dirs: a.makeDirs, Service: a.Service,
 		Driver: questions{driver, a.ID}, Peers: credentials.HTTPClient(),
 	}
 	defer env.Peers.CloseIdleConnections()

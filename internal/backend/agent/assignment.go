@@ -4,6 +4,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/flint/flint/internal/executor"
 	"github.com/flint/flint/internal/rpc"
 	"github.com/flint/flint/internal/rpc/wire"
 )
@@ -37,13 +39,16 @@ type Assignment struct {
 	// WorkDir, if set, becomes the working folder at the hand-over.
 	WorkDir string
 	Zone    Zone
+	Service *executor.ShuffleService
 }
 
 // Encode returns the value of AssignmentVariable.
 func (a Assignment) Encode() (string, error) {
+	service := cmp.Or(a.Service, new(executor.ShuffleService))
 	data, err := proto.Marshal(&wire.Assignment{
+		ServiceAddress: service.Address, ServiceDirs: wire.Bytes(service.Dirs),
 		Id: a.ID, Driver: a.Driver, Host: a.Host, Bind: a.Bind, Cores: int64(a.Cores), Memory: a.Memory,
-		Dirs: wire.Each(a.Dirs, func(dir string) []byte { return []byte(dir) }), WorkDir: []byte(a.WorkDir),
+		Dirs: wire.Bytes(a.Dirs), WorkDir: []byte(a.WorkDir),
 		ZoneName: []byte(a.Zone.Name), ZoneRules: a.Zone.Rules, ZoneOffset: int64(a.Zone.Offset),
 	})
 	return base64.StdEncoding.EncodeToString(data), err
@@ -55,9 +60,13 @@ func decodeAssignment(text string) (Assignment, error) {
 	if err == nil {
 		err = proto.Unmarshal(data, &m)
 	}
+	var service *executor.ShuffleService
+	if m.ServiceAddress != "" {
+		service = &executor.ShuffleService{Address: m.ServiceAddress, Dirs: wire.Strings(m.ServiceDirs)}
+	}
 	return Assignment{
-		ID: m.Id, Driver: m.Driver, Host: m.Host, Bind: m.Bind, Cores: int(m.Cores), Memory: m.Memory,
-		Dirs: wire.Each(m.Dirs, func(dir []byte) string { return string(dir) }), WorkDir: string(m.WorkDir),
+		Service: service, ID: m.Id, Driver: m.Driver, Host: m.Host, Bind: m.Bind, Cores: int(m.Cores), Memory: m.Memory,
+		Dirs: wire.Strings(m.Dirs), WorkDir: string(m.WorkDir),
 		Zone: Zone{Name: string(m.ZoneName), Rules: m.ZoneRules, Offset: int(m.ZoneOffset)},
 	}, err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 	_ "time/tzdata"
 
+	"github.com/flint/flint/internal/executor"
 	"github.com/flint/flint/internal/rpc"
 )
 
@@ -23,7 +24,8 @@ func TestAZoneKeepsItsRules(t *testing.T) {
 }
 
 func TestAnAssignmentSurvivesTheEnvironment(t *testing.T) {
-	want := Assignment{"3", "driver:1", "host", "::1", 2, 64, []string{"/caf\xe9/a b"}, "/work", Zone{"Local", []byte{0, 1}, -60}}
+	want := Assignment{"3", "driver:1", "host", "::1", 2, 64, []string{"/caf\xe9/a b"}, "/work", Zone{"Local", []byte{0, 1}, -60},
+		&executor.ShuffleService{Address: "host:2", Dirs: []string{"/d"}}}
 	secret := rpc.NewSecret()
 	encoded, err := want.Encode()
 	if err != nil {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"sync"
 	"syscall"
+
+	"github.com/flint/flint/internal/child"
 )
 
 // pipeSize is the most that a pipe holds, so one read takes all that has been written.
@@ -23,7 +25,7 @@ type output struct {
 	mu      sync.Mutex
 	muted   bool
 	scratch []byte
-	last    lastWords
+	last    child.LastWords
 }
 
 type pipe struct {
@@ -95,7 +97,7 @@ func (o *output) pass(p *pipe, n int) {
 	if n == 0 {
 		return
 	}
-	o.last.add(p.partial[:n])
+	o.last.Add(p.partial[:n])
 	if !o.muted {
 		_, _ = p.to.Write(p.partial[:n]) // a task's print has no error to return either
 	}

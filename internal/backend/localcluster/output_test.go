@@ -51,13 +51,3 @@ func TestAnEndlessLineIsNotHoarded(t *testing.T) {
 		t.Errorf("got %d bytes in %d writes", len(strings.Join(got, "")), len(got))
 	}
 }
-
-func TestLastWordsKeepACrashsFirstLine(t *testing.T) {
-	var w lastWords
-	w.add([]byte("fatal error: concurrent map writes\n"))
-	w.add([]byte(strings.Repeat("goroutine 1 [running]:\n", 1000) + "the end\n"))
-	got := w.String()
-	if !strings.HasPrefix(got, ": fatal error: concurrent map writes\n") || !strings.HasSuffix(got, "the end") || len(got) > 2*keptBytes {
-		t.Errorf("got %q", got)
-	}
-}

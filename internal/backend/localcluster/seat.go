@@ -7,13 +7,12 @@ import (
 	"time"
 
 	"github.com/flint/flint/internal/backend/remote"
+	"github.com/flint/flint/internal/child"
 	"github.com/flint/flint/internal/conf"
 	"github.com/flint/flint/internal/sched"
 )
 
 const (
-	// settledAfter is the age from which the death of an executor that had no task is no sign of a crash loop.
-	settledAfter = 10 * time.Second
 	// exitGrace is how long an executor has to end its tasks when the application ends.
 	exitGrace = time.Second
 )
@@ -48,7 +47,7 @@ func (s *seat) run() {
 			s.fail(fmt.Errorf("an executor could not start: %s", d.reason))
 			return
 		case streak >= limit:
-			s.fail(fmt.Errorf("%d executors in a row died before their first task (%s). The last: %s", streak, conf.MaxExecutorRetries.Name(), d.reason))
+			s.fail(remote.CrashLoop(streak, d.reason))
 			return
 		}
 	}
@@ -101,8 +100,8 @@ func (s *seat) live() death {
 }
 
 // watch returns when the process has gone.
-func (s *seat) watch(p *process, peer *remote.Peer, joined <-chan struct{}) death {
-	born, tooLate := time.Now(), time.After(s.startTimeout())
+func (s *seat) watch(p *child.Process, peer *remote.Peer, joined <-chan struct{}) death {
+	tooLate := time.After(s.startTimeout())
 	for {
 		select {
 		case <-joined:
@@ -110,20 +109,18 @@ func (s *seat) watch(p *process, peer *remote.Peer, joined <-chan struct{}) deat
 			s.reportStart(nil)
 			continue
 		case <-tooLate:
-			p.end()
-			reason := fmt.Sprintf("it did not reach flint.Init or flint.NewContext within %v (%s); call flint.Init early in main or TestMain",
-				s.startTimeout(), conf.ExecutorStartTimeout.Name())
-			return death{reason: reason, early: true, hung: true}
+			p.End()
+			return death{reason: s.NeverJoined(), early: true, hung: true}
 		case <-s.closing:
 			if joined == nil {
-				p.awaitExit(exitGrace)
+				p.AwaitExit(exitGrace)
 			}
 		case <-peer.Unwanted():
-		case <-p.exited:
+		case <-p.Exited():
 		}
-		d := death{reason: p.end(), early: joined != nil || !peer.Used() && time.Since(born) < settledAfter}
+		d := death{reason: p.End(), early: peer.DiedEarly()}
 		if joined != nil {
-			d.reason += " before it joined the driver; all that a program does before flint.Init or flint.NewContext runs in each executor too"
+			d.reason += remote.BeforeJoining
 		}
 		return d
 	}

@@ -5,9 +5,12 @@
 package remote
 
 import (
+	"cmp"
 	"fmt"
 	"net"
+	"strconv"
 	"sync"
+	"time"
 
 	"google.golang.org/grpc"
 
@@ -28,6 +31,8 @@ type Hub struct {
 	server     *grpc.Server
 	closing    chan struct{}
 	running    sync.WaitGroup
+	// verdictWait is how long a launcher has to say why a connection closed, before the loss is reported without it.
+	verdictWait time.Duration
 
 	mu    sync.Mutex
 	peers map[string]*Peer // from Expect until Lost
@@ -46,7 +51,7 @@ func Listen(config backend.Config, address string, secret rpc.Secret) (*Hub, err
 	h := &Hub{
 		driver: config.Driver, settings: config.Settings, maxMessage: conf.MaxMessageSize.Get(config.Settings),
 		address: listener.Addr().String(), server: credentials.NewServer(),
-		closing: make(chan struct{}), peers: map[string]*Peer{},
+		closing: make(chan struct{}), peers: map[string]*Peer{}, verdictWait: 200 * time.Millisecond,
 	}
 	wire.RegisterDriverServer(h.server, service{hub: h})
 	h.running.Go(func() { _, _ = ship.BinaryHash() }) // while executors start; Register reports an error
@@ -56,6 +61,17 @@ func Listen(config backend.Config, address string, secret rpc.Secret) (*Hub, err
 		}
 	})
 	return h, nil
+}
+
+// ListenAsSet is Listen at the driver's address of the settings, or else at host. It also returns where executors reach the hub.
+func ListenAsSet(config backend.Config, host string, secret rpc.Secret) (*Hub, string, error) {
+	s := config.Settings
+	h, err := Listen(config, net.JoinHostPort(cmp.Or(conf.DriverBind.Get(s), host), strconv.Itoa(conf.DriverPort.Get(s))), secret)
+	if err != nil {
+		return nil, "", fmt.Errorf("%w; see %s and %s", err, conf.DriverBind.Name(), conf.DriverPort.Name())
+	}
+	_, port, _ := net.SplitHostPort(h.address) // the listener gave it
+	return h, net.JoinHostPort(cmp.Or(conf.DriverHost.Get(s), host), port), nil
 }
 
 // Address returns the host:port on which the hub listens.

@@ -12,8 +12,8 @@ import (
 	"github.com/flint/flint/internal/task"
 )
 
-// verdictWait is how long a launcher has to say why a connection closed, before the loss is reported without it.
-const verdictWait = 200 * time.Millisecond
+// settledAfter is the age from which the death of an executor that had no task is no sign of a crash loop.
+const settledAfter = 10 * time.Second
 
 // Peer is one executor, from before its start until it is lost.
 type Peer struct {
@@ -27,6 +27,7 @@ type Peer struct {
 	lost     chan struct{}
 
 	claimed, joined bool // guarded by hub.mu
+	joinedAt        time.Time
 }
 
 // Expect admits one executor with an id that has not been used. onJoin is called when it is
@@ -47,8 +48,12 @@ func (h *Hub) Expect(id string, onJoin func()) *Peer {
 // unless the hub is closing. The launcher should then end the process.
 func (p *Peer) Unwanted() <-chan struct{} { return p.unwanted }
 
-// Used reports whether the executor was ever given a task.
-func (p *Peer) Used() bool { return p.used.Load() }
+// DiedEarly reports whether the executor's end, if it came now, would count towards a crash loop.
+func (p *Peer) DiedEarly() bool {
+	p.hub.mu.Lock()
+	defer p.hub.mu.Unlock()
+	return !p.joined || !p.used.Load() && time.Since(p.joinedAt) < settledAfter
+}
 
 // Lost tells the driver that the executor is gone, and fills in loss.Executor. Only the first call counts.
 func (p *Peer) Lost(loss sched.Loss) {
@@ -82,7 +87,7 @@ func (p *Peer) announce(self task.Executor) {
 	p.hub.mu.Lock()
 	defer p.hub.mu.Unlock()
 	if p.hub.peers[p.id] == p {
-		p.joined = true
+		p.joined, p.joinedAt = true, time.Now()
 		p.hub.driver.ExecutorAdded(self)
 	}
 }
@@ -113,7 +118,7 @@ func (p *Peer) disconnected(cause error) {
 	select {
 	case <-p.lost:
 	case <-p.hub.closing:
-	case <-time.After(verdictWait):
+	case <-time.After(p.hub.verdictWait):
 		p.Lost(sched.Loss{Reason: "its connection to the driver ended: " + cause.Error(), TasksAtFault: true})
 	}
 }

@@ -77,3 +77,9 @@ func Each[From, To any](list []From, convert func(From) To) []To {
 func numbers[To, From int | int64](list []From) []To {
 	return Each(list, func(n From) To { return To(n) })
 }
+
+// Bytes converts text that need not be valid UTF-8.
+func Bytes(texts []string) [][]byte { return Each(texts, func(s string) []byte { return []byte(s) }) }
+
+// Strings is the inverse of Bytes.
+func Strings(texts [][]byte) []string { return Each(texts, func(b []byte) string { return string(b) }) }

@@ -12,11 +12,12 @@
 package wire
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -28,20 +29,22 @@ const (
 
 // Assignment reaches an executor in its environment.
 type Assignment struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Driver        string                 `protobuf:"bytes,2,opt,name=driver,proto3" json:"driver,omitempty"`
-	Host          string                 `protobuf:"bytes,3,opt,name=host,proto3" json:"host,omitempty"`
-	Bind          string                 `protobuf:"bytes,4,opt,name=bind,proto3" json:"bind,omitempty"`
-	Cores         int64                  `protobuf:"varint,5,opt,name=cores,proto3" json:"cores,omitempty"`
-	Memory        int64                  `protobuf:"varint,6,opt,name=memory,proto3" json:"memory,omitempty"`
-	Dirs          [][]byte               `protobuf:"bytes,7,rep,name=dirs,proto3" json:"dirs,omitempty"`
-	WorkDir       []byte                 `protobuf:"bytes,8,opt,name=work_dir,json=workDir,proto3" json:"work_dir,omitempty"`
-	ZoneName      []byte                 `protobuf:"bytes,9,opt,name=zone_name,json=zoneName,proto3" json:"zone_name,omitempty"`
-	ZoneRules     []byte                 `protobuf:"bytes,10,opt,name=zone_rules,json=zoneRules,proto3" json:"zone_rules,omitempty"`
-	ZoneOffset    int64                  `protobuf:"varint,11,opt,name=zone_offset,json=zoneOffset,proto3" json:"zone_offset,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Id             string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Driver         string                 `protobuf:"bytes,2,opt,name=driver,proto3" json:"driver,omitempty"`
+	Host           string                 `protobuf:"bytes,3,opt,name=host,proto3" json:"host,omitempty"`
+	Bind           string                 `protobuf:"bytes,4,opt,name=bind,proto3" json:"bind,omitempty"`
+	Cores          int64                  `protobuf:"varint,5,opt,name=cores,proto3" json:"cores,omitempty"`
+	Memory         int64                  `protobuf:"varint,6,opt,name=memory,proto3" json:"memory,omitempty"`
+	Dirs           [][]byte               `protobuf:"bytes,7,rep,name=dirs,proto3" json:"dirs,omitempty"`
+	WorkDir        []byte                 `protobuf:"bytes,8,opt,name=work_dir,json=workDir,proto3" json:"work_dir,omitempty"`
+	ZoneName       []byte                 `protobuf:"bytes,9,opt,name=zone_name,json=zoneName,proto3" json:"zone_name,omitempty"`
+	ZoneRules      []byte                 `protobuf:"bytes,10,opt,name=zone_rules,json=zoneRules,proto3" json:"zone_rules,omitempty"`
+	ZoneOffset     int64                  `protobuf:"varint,11,opt,name=zone_offset,json=zoneOffset,proto3" json:"zone_offset,omitempty"`
+	ServiceAddress string                 `protobuf:"bytes,12,opt,name=service_address,json=serviceAddress,proto3" json:"service_address,omitempty"`
+	ServiceDirs    [][]byte               `protobuf:"bytes,13,rep,name=service_dirs,json=serviceDirs,proto3" json:"service_dirs,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Assignment) Reset() {
@@ -149,6 +152,20 @@ func (x *Assignment) GetZoneOffset() int64 {
 		return x.ZoneOffset
 	}
 	return 0
+}
+
+func (x *Assignment) GetServiceAddress() string {
+	if x != nil {
+		return x.ServiceAddress
+	}
+	return ""
+}
+
+func (x *Assignment) GetServiceDirs() [][]byte {
+	if x != nil {
+		return x.ServiceDirs
+	}
+	return nil
 }
 
 type Hello struct {
@@ -1829,7 +1846,7 @@ var File_internal_rpc_wire_executor_proto protoreflect.FileDescriptor
 
 const file_internal_rpc_wire_executor_proto_rawDesc = "" +
 	"\n" +
-	" internal/rpc/wire/executor.proto\x12\x0eflint.executor\"\x96\x02\n" +
+	" internal/rpc/wire/executor.proto\x12\x0eflint.executor\"\xe2\x02\n" +
 	"\n" +
 	"Assignment\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
@@ -1845,7 +1862,9 @@ const file_internal_rpc_wire_executor_proto_rawDesc = "" +
 	"zone_rules\x18\n" +
 	" \x01(\fR\tzoneRules\x12\x1f\n" +
 	"\vzone_offset\x18\v \x01(\x03R\n" +
-	"zoneOffset\"D\n" +
+	"zoneOffset\x12'\n" +
+	"\x0fservice_address\x18\f \x01(\tR\x0eserviceAddress\x12!\n" +
+	"\fservice_dirs\x18\r \x03(\fR\vserviceDirs\"D\n" +
 	"\x05Hello\x12\x1a\n" +
 	"\bexecutor\x18\x01 \x01(\tR\bexecutor\x12\x1f\n" +
 	"\vbinary_hash\x18\x02 \x01(\tR\n" +

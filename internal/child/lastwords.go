@@ -1,4 +1,4 @@
-package localcluster
+package child
 
 import (
 	"bytes"
@@ -11,15 +11,16 @@ const (
 	longestHeadline = 300
 )
 
-// lastWords is the end of a process's output. The line with which Go announces a crash is kept
+// LastWords is the end of a process's output. The line with which Go announces a crash is kept
 // apart, because the stacks that follow it can be long.
-type lastWords struct {
+type LastWords struct {
 	tail     []byte
 	cut      bool
 	headline string
 }
 
-func (w *lastWords) add(lines []byte) {
+// Add takes the next whole lines.
+func (w *LastWords) Add(lines []byte) {
 	for line := range bytes.Lines(lines) {
 		if bytes.HasPrefix(line, []byte("panic: ")) || bytes.HasPrefix(line, []byte("fatal error: ")) {
 			w.headline = string(bytes.TrimSpace(line[:min(len(line), longestHeadline)]))
@@ -32,7 +33,7 @@ func (w *lastWords) add(lines []byte) {
 }
 
 // String continues a sentence about the process. It has nothing that could command a terminal.
-func (w *lastWords) String() string {
+func (w *LastWords) String() string {
 	text := strings.TrimRight(string(w.tail), "\r\n")
 	if text == "" {
 		return ""

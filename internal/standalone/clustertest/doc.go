@@ -1,0 +1,2 @@
+// Package clustertest tests the standalone cluster through the flint command, as its users meet it.
+package clustertest
