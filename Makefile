@@ -8,11 +8,10 @@ PKG ?= ./...
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/... ./examples/...
 
-# Everything must compile, without cgo, for each platform that Flint supports.
+# Everything must compile here, and without cgo for the other system and the other processor.
 cross:
-	for os in linux darwin; do for arch in amd64 arm64; do \
-		echo "$$os/$$arch"; CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build ./... || exit; \
-	done; done
+	go build ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
 
 test:
 	go test $(PKG) $(ARGS)

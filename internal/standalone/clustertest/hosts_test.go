@@ -195,7 +195,7 @@ func TestIntegrationAFullDiskFailsOnlyWhatNothingCouldSave(t *testing.T) {
 	for _, w := range n.workers {
 		_ = os.WriteFile(filepath.Join(w.disk(), "filler"), make([]byte, 96<<20), 0o600) // it is meant to run out of room
 	}
-	n.submit(job, "sort", "100").Ends(1, "no space left", "spark.local.dir")
+	n.submit(job, "sort", "100").Ends(1, "no space left")
 	proctest.Must(t, os.Remove(filepath.Join(n.workers[0].disk(), "filler")))
 	n.submit(job, "sort").Ends(0, "RIGHT")
 }

@@ -76,7 +76,7 @@ func TestIntegrationEveryPortRefusesAnotherSecret(t *testing.T) {
 			}
 			// This client does not check the server, so that it is the server that refuses.
 			conn, err := tls.DialWithDialer(&net.Dialer{Timeout: time.Minute}, "tcp", address, &tls.Config{
-				InsecureSkipVerify: true, NextProtos: []string{"h2"}, Certificates: []tls.Certificate{otherApplication.Certificate()},
+				InsecureSkipVerify: true, NextProtos: []string{"h2", "flint-clear/" + address}, Certificates: []tls.Certificate{otherApplication.Certificate()},
 			})
 			if err == nil {
 				_ = conn.SetDeadline(time.Now().Add(10 * time.Second))
