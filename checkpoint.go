@@ -5,13 +5,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/flint/flint/internal/checkpoint"
 	"github.com/flint/flint/internal/conf"
 	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/hooks"
 	"github.com/flint/flint/internal/lineage"
 	"github.com/flint/flint/internal/output"
+	"github.com/flint/flint/internal/vfs"
 )
 
 // Checkpoint computes r now, writes it to a new folder under spark.checkpoint.dir, and returns that
@@ -28,12 +29,15 @@ func (r RDD[T]) Checkpoint(ctx context.Context) (path string, err error) {
 	if dir == "" {
 		return "", a.blame(fmt.Errorf("no folder is set: set %s to one that every executor can reach", conf.CheckpointDir.Name()))
 	}
-	path = filepath.Join(dir, "rdd-"+rand.Text())
-	if err := save(ctx, a.name, r.node, path, func(staging string) engine.Sink { return checkpointSink[T]{staging} }); err != nil {
+	if dir, err = a.files().Resolve(dir); err != nil {
+		return "", a.blame(err)
+	}
+	path = vfs.Join(dir, "rdd-"+rand.Text())
+	if err := save(ctx, a.name, r.node, path, false, nil, func(target output.Target) engine.Sink { return checkpointSink[T]{target} }); err != nil {
 		return "", err
 	}
 	former := r.node.planned.Load()
-	if err := checkpoint.WriteManifest[T](path, former.Partitions); err != nil {
+	if err := checkpoint.WriteManifest[T](a.files(), path, former.Partitions); err != nil {
 		return "", a.blame(err)
 	}
 	stored, err := readCheckpoint[T](a.name, a.sc, path).node.resolve(ctx)
@@ -65,21 +69,21 @@ func ReadCheckpoint[T any](sc *Context, path string) RDD[T] {
 
 func readCheckpoint[T any](name string, sc *Context, path string) RDD[T] {
 	return declare(declaration[T]{name: name, sc: sc, op: checkpointOp[T]{}, mistake: checkRecord[T](), plan: func(p *planner) error {
-		parts, err := checkpoint.Open[T](path)
+		parts, err := checkpoint.Open[T](p.files(), path)
 		if err != nil {
 			return err
 		}
 		for _, part := range parts {
-			p.rdd.InputBytes += part.Size
+			p.rdd.InputBytes, p.rdd.Files = p.rdd.InputBytes+part.Size, append(p.rdd.Files, part.Path)
 		}
 		return planSplits(p, parts)
 	}})
 }
 
-type checkpointSink[T any] struct{ staging string }
+type checkpointSink[T any] struct{ target output.Target }
 
 func (op checkpointSink[T]) Consume(s engine.Step) error {
-	return writePart(s, op.staging, func(part *output.Part) error {
+	return writePart(s, op.target, "", func(part *output.Part) error {
 		return checkpoint.Write(part, func(add func(key, value []byte) error) error {
 			return feedRecords[T](s, false)(func(record, _ []byte) error {
 				s.Task.Metrics.OutputRecords++
@@ -97,7 +101,8 @@ func (checkpointOp[T]) Compute(s engine.Step, yield func(T) bool) error {
 		return err
 	}
 	s.Task.Metrics.InputBytes += part.Size
-	err = yieldRecords(s, part.Read, func(x T) bool {
+	read := func(visit func(key, value []byte) error) error { return part.Read(hooks.Files(s), visit) }
+	err = yieldRecords(s, read, func(x T) bool {
 		s.Task.Metrics.InputRecords++
 		return yield(x)
 	})

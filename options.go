@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/flint/flint/internal/hooks"
 	"github.com/flint/flint/internal/keyed"
 	"github.com/flint/flint/internal/lineage"
 	"github.com/flint/flint/internal/shuffle"
@@ -23,6 +24,7 @@ const (
 	countOption optionKind = 1 << iota
 	partitionerOption
 	orderOption
+	forFiles
 
 	// byKeyOptions are those of an operator that brings equal keys together.
 	byKeyOptions = countOption | partitionerOption
@@ -31,6 +33,7 @@ const (
 type options struct {
 	partitioner *lineage.Partitioner
 	descending  bool
+	files       hooks.Options
 }
 
 // partitions returns the count that was asked for, or else fallback.

@@ -11,14 +11,21 @@ import (
 // origin is a call of an operator in the user's program.
 type origin struct{ name, site string }
 
-var ownFuncs = reflect.TypeFor[origin]().PkgPath() + "."
+var module = reflect.TypeFor[origin]().PkgPath()
 
-// called returns the origin of the named operator: the nearest caller outside this package.
+// isOwn reports whether a func is part of the API: in this package, a format or the SQL sink.
+func isOwn(function string) bool {
+	rest, ok := strings.CutPrefix(function, module)
+	pkg, _, _ := strings.Cut(rest, ".")
+	return ok && (pkg == "" || pkg == "/sqlsink" || pkg == "/internal/tabular" || strings.HasPrefix(pkg, "/format/") && !strings.HasSuffix(pkg, "_test"))
+}
+
+// called returns the origin of the named operator: the nearest caller outside the API.
 func called(name string) origin {
 	var pcs [16]uintptr
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
 	for {
-		if f, more := frames.Next(); !more || !strings.HasPrefix(f.Function, ownFuncs) {
+		if f, more := frames.Next(); !more || !isOwn(f.Function) {
 			return origin{name, fmt.Sprintf("%s:%d", filepath.Base(f.File), f.Line)}
 		}
 	}

@@ -55,17 +55,19 @@ type declaration[T any] struct {
 }
 
 // declare makes an RDD, and takes the snapshot of what its funcs captured.
-func declare[T any](d declaration[T]) RDD[T] {
+func declare[T any](d declaration[T]) RDD[T] { return RDD[T]{d.node(d.op)} }
+
+func (d declaration[T]) node(op any) *node {
 	n := &node{origin: called(d.name), sc: d.sc, storage: new(lineage.Storage), shuffled: d.wide, planning: make(chan struct{}, 1)}
 	if n.mistake = n.inherit(d.parents); n.mistake == nil {
 		n.mistake = n.blame(d.mistake)
 	}
 	if n.mistake == nil {
-		operator, err := pack(d.op)
+		operator, err := pack(op)
 		n.mistake = n.blame(err)
 		n.recipe.Store(&recipe{id: n.sc.rdds.next(), parents: d.parents, operator: operator, plan: d.plan})
 	}
-	return RDD[T]{n}
+	return n
 }
 
 // inherit takes the parents' context, and returns the first mistake among them.

@@ -5,29 +5,36 @@ import (
 	"fmt"
 
 	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/hooks"
 	"github.com/flint/flint/internal/output"
+	"github.com/flint/flint/internal/vfs"
 )
 
 // SaveAsTextFile writes the folder path, with a file part-NNNNN for each partition and an empty
 // _SUCCESS. Each record is one line: a string or []byte as it is, and any other as [fmt.Print] prints it.
+// It takes [Overwrite] and [Compression], and the paths that [Context.TextFile] does.
 //
-// path must not exist; the error for one that does is [io/fs.ErrExist]. The folder appears whole or
-// not at all, with each record once, however many attempts fail or are speculated.
-func (r RDD[T]) SaveAsTextFile(ctx context.Context, path string) error {
-	return save(ctx, "SaveAsTextFile", r.node, path, func(staging string) engine.Sink { return textSink[T]{staging} })
+// path must not exist; the error for one that does is [io/fs.ErrExist]. The folder has each record once,
+// however many attempts fail or are speculated. Except on S3, it appears whole or not at all.
+func (r RDD[T]) SaveAsTextFile(ctx context.Context, path string, opts ...Option) error {
+	o, mistake := readFileOptions(opts, "Overwrite", "Compression")
+	return save(ctx, "SaveAsTextFile", r.node, path, o.Overwrite, mistake, func(target output.Target) engine.Sink { return textSink[T]{target, o.Compression} })
 }
 
-// save runs the commit protocol around a job whose tasks each call writePart.
-func save(ctx context.Context, name string, n *node, path string, sink func(staging string) engine.Sink) error {
-	a, err := check(ctx, name, n)
+// save runs the commit protocol around a job whose tasks each call writeFiles.
+func save(ctx context.Context, name string, n *node, path string, overwrite bool, mistake error, sink func(output.Target) engine.Sink) error {
+	a, err := check(ctx, name, n, mistake)
 	if err != nil {
 		return err
 	}
-	job, err := output.Begin(path)
+	job, err := output.Begin(a.files(), path, overwrite)
 	if err != nil {
 		return a.blame(err)
 	}
-	untrack, err := a.sc.driver.Scratch().Track(job.Staging())
+	var untrack func()
+	if vfs.IsLocal(job.Folder) {
+		untrack, err = a.sc.driver.Scratch().Track(job.Folder)
+	}
 	defer func() {
 		// The janitor gets another try at what cannot be removed now.
 		if job.Abort() == nil && untrack != nil {
@@ -40,37 +47,43 @@ func save(ctx context.Context, name string, n *node, path string, sink func(stag
 	if a.rdd, err = n.resolve(ctx); err != nil {
 		return err
 	}
-	attempts, err := gatherFrom[int64](a, sink(job.Staging()), span(0, a.rdd.Partitions))
+	if overwrite {
+		if err := job.Spare(a.rdd.AllFiles()); err != nil {
+			return a.blame(err)
+		}
+	}
+	receipts, err := gatherFrom[output.Receipt](a, sink(job.Target), span(0, a.rdd.Partitions))
 	if err == nil {
-		err = job.Commit(attempts)
+		err = job.Commit(receipts)
 	}
 	return a.blame(err)
 }
 
-// writePart has write fill this attempt's file, and offers that to the driver if no other attempt has offered its own.
-func writePart(s engine.Step, staging string, write func(*output.Part) error) error {
-	part, err := output.CreatePart(staging, s.Partition, int64(s.Task.ID))
-	if err != nil {
-		return err
+// writeFiles has write fill this attempt's files, and offers those to the driver if no other attempt has offered its own.
+func writeFiles(s engine.Step, target output.Target, write func(*output.Attempt) error) error {
+	attempt := &output.Attempt{Files: hooks.Files(s), Target: target, Partition: s.Partition, Partitions: s.Parent(0).Partitions(), ID: int64(s.Task.ID)}
+	if err := write(attempt); err != nil {
+		return hooks.Final(err)
 	}
-	defer part.Discard()
-	if err := write(part); err != nil {
-		return err
-	}
-	s.Task.Metrics.OutputBytes += part.Bytes()
+	s.Task.Metrics.OutputBytes += attempt.Bytes
 	if err := s.Task.AskToCommit(); err != nil {
 		return err
 	}
-	if err := part.Close(); err != nil {
-		return err
-	}
-	return returnRecords(s, int64(s.Task.ID))
+	return returnRecords(s, attempt.Receipts...)
 }
 
-type textSink[T any] struct{ staging string }
+// writePart is writeFiles for one file.
+func writePart(s engine.Step, target output.Target, compression string, write func(*output.Part) error) error {
+	return writeFiles(s, target, func(attempt *output.Attempt) error { return attempt.Write("", "", compression, write) })
+}
+
+type textSink[T any] struct {
+	target      output.Target
+	compression string
+}
 
 func (op textSink[T]) Consume(s engine.Step) error {
-	return writePart(s, op.staging, func(part *output.Part) error {
+	return writePart(s, op.target, op.compression, func(part *output.Part) error {
 		writeLine := lineWriter[T](part)
 		return engine.Each(s.Parent(0), func(record T) error {
 			s.Enter()

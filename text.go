@@ -1,18 +1,22 @@
 package flint
 
 import (
-	"errors"
+	"cmp"
 	"slices"
 
+	"github.com/flint/flint/internal/conf"
 	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/hooks"
 	"github.com/flint/flint/internal/textfile"
 )
 
 // TextFile makes an RDD of the lines of a file, of a folder's files, or of the files that a glob
 // matches, in name order. A comma is part of the name; [Context.TextFiles] takes several paths.
+// A path is local, or a URL that starts with file:///, or with hdfs://, s3:// or s3a:// if the
+// program imports that package under storage.
 //
-// LF, CRLF and CR end a line, and are not part of it. A leading byte order mark is dropped. Files
-// whose names start with "_" or "." are left out of a folder or glob. Large files are cut into byte
+// LF, CRLF and CR end a line, or else a [Delimiter], and are not part of it. A leading byte order mark is dropped.
+// Files whose names start with "_" or "." are left out of a folder or glob. Large files are cut into byte
 // ranges, many small ones share a partition, and [Partitions] sets the least number of partitions.
 // A file ending in .gz, .zst or .bz2 is decompressed, and never cut.
 //
@@ -27,57 +31,60 @@ func (sc *Context) TextFiles(paths []string, opts ...Option) RDD[string] {
 }
 
 func (sc *Context) textFiles(name string, paths []string, opts []Option) RDD[string] {
-	o, mistake := readOptions(opts, countOption)
-	return declare(declaration[string]{name: name, sc: sc, op: textFileOp{}, mistake: mistake, plan: func(p *planner) error {
-		splits, err := textfile.Plan(paths, o.partitions(0), sc.DefaultParallelism(), sc.settings)
+	o, mistake := readFileOptions(opts, "Partitions", "Delimiter")
+	if sc != nil {
+		o.Delimiter = cmp.Or(o.Delimiter, conf.RecordDelimiter.Get(sc.settings))
+	}
+	return declare(declaration[string]{name: name, sc: sc, op: textFileOp{o.Delimiter}, mistake: mistake, plan: func(p *planner) error {
+		in := textfile.Input{Paths: paths, MinPartitions: o.Partitions, Parallelism: sc.DefaultParallelism(), Delimiter: o.Delimiter}
+		splits, err := textfile.Plan(p.files(), in)
 		if err != nil {
 			return err
 		}
-		for _, split := range splits {
-			p.rdd.InputBytes += split.End - split.Start
-		}
-		return planSplits(p, textfile.Pack(splits, o.partitions(0), sc.DefaultParallelism(), sc.settings))
+		return p.planFiles(textfile.Pack(splits, in.MinPartitions, in.Parallelism, sc.settings))
 	}})
 }
 
-type textFileOp struct{}
+func (p *planner) planFiles(runs [][]textfile.Split) error {
+	partitions, err := hooks.Encode(runs)
+	partitions.Describe(runs)
+	p.planSource(partitions)
+	return err
+}
 
-func (textFileOp) Compute(s engine.Step, yield func(string) bool) error {
-	splits, err := splitOf[[]textfile.Split](s)
+type textFileOp struct{ delimiter string }
+
+func (op textFileOp) Compute(s engine.Step, yield func(string) bool) error {
+	splits, err := hooks.SplitOf[[]textfile.Split](s)
 	t, more := s.Task, true
+	emit := func(line string) bool {
+		more = !t.Stopped() && yield(line)
+		return more
+	}
 	for i := 0; i < len(splits) && more && err == nil; i++ {
 		var records, bytes int64
-		records, bytes, err = textfile.Read(t.Context, splits[i], t.Settings(), func(line string) bool {
-			more = !t.Stopped() && yield(line)
-			return more
-		})
+		if op.delimiter == "" {
+			records, bytes, err = textfile.Read(hooks.Files(s), splits[i], emit)
+		} else {
+			records, bytes, err = textfile.ReadDelimited(hooks.Files(s), splits[i], op.delimiter, emit)
+		}
 		t.Metrics.InputRecords += records
 		t.Metrics.InputBytes += bytes
 	}
-	return permanentIfBadInput(err)
-}
-
-func permanentIfBadInput(err error) error {
-	if errors.Is(err, textfile.ErrBadInput) {
-		return Permanent(err)
-	}
-	return err
+	return hooks.Final(err)
 }
 
 // WholeTextFiles makes an RDD with a pair for each file: its path, and all of its text with the line
 // endings as they are. path is as in [Context.TextFile]. Small files share a partition; [Partitions]
 // sets how many to aim for. A file may be as long as flint.input.maxLineLength.
 func (sc *Context) WholeTextFiles(path string, opts ...Option) RDD[Pair[string, string]] {
-	o, mistake := readOptions(opts, countOption)
+	o, mistake := readFileOptions(opts, "Partitions")
 	plan := func(p *planner) error {
-		groups, err := textfile.PlanWhole(path, o.partitions(0), sc.DefaultParallelism(), sc.settings)
+		runs, err := textfile.PlanWhole(p.files(), textfile.Input{Paths: []string{path}, MinPartitions: o.Partitions, Parallelism: sc.DefaultParallelism()})
 		if err != nil {
 			return err
 		}
-		for _, file := range slices.Concat(groups...) {
-			p.rdd.InputBytes += file.Size
-		}
-		return planSplits(p, groups)
+		return p.planFiles(runs)
 	}
 	return declare(declaration[Pair[string, string]]{name: "WholeTextFiles", sc: sc, op: wholeFilesOp{}, mistake: mistake, plan: plan})
 }
@@ -85,11 +92,11 @@ func (sc *Context) WholeTextFiles(path string, opts ...Option) RDD[Pair[string, 
 type wholeFilesOp struct{}
 
 func (wholeFilesOp) Compute(s engine.Step, yield func(Pair[string, string]) bool) error {
-	files, err := splitOf[[]textfile.Split](s)
+	files, err := hooks.SplitOf[[]textfile.Split](s)
 	for _, file := range files {
-		text, err := textfile.ReadWhole(file, s.Task.Settings())
+		text, err := textfile.ReadWhole(hooks.Files(s), file)
 		if err != nil {
-			return permanentIfBadInput(err)
+			return hooks.Final(err)
 		}
 		s.Task.Metrics.InputRecords++
 		s.Task.Metrics.InputBytes += file.Size

@@ -9,13 +9,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"reflect"
 
-	"github.com/flint/flint/internal/localpath"
 	"github.com/flint/flint/internal/ship"
+	"github.com/flint/flint/internal/vfs"
 )
 
 // Version is that of the format which is written.
@@ -41,11 +41,10 @@ func describe[T any]() (m manifest, err error) {
 }
 
 // WriteManifest completes a folder that has its parts.
-func WriteManifest[T any](folder string, partitions int) error {
-	folder, pathErr := localpath.Resolve(folder)
+func WriteManifest[T any](files vfs.Files, folder string, partitions int) error {
 	m, describeErr := describe[T]()
-	entries, listErr := os.ReadDir(folder)
-	if err := errors.Join(pathErr, describeErr, listErr); err != nil {
+	entries, listErr := files.ReadDir(folder)
+	if err := errors.Join(describeErr, listErr); err != nil {
 		return err
 	}
 	for _, entry := range entries {
@@ -64,16 +63,33 @@ func WriteManifest[T any](folder string, partitions int) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(folder, manifestName), append(text, '\n'), 0o666)
+	w, err := files.Create(vfs.Join(folder, manifestName))
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := w.Write(append(text, '\n')); err != nil {
+		return err
+	}
+	return w.Close()
 }
 
-// Open returns the parts of a checkpoint of records of type T.
-func Open[T any](folder string) ([]Part, error) {
-	folder, err := localpath.Resolve(folder)
+func readManifest(files vfs.Files, folder string) ([]byte, error) {
+	r, err := files.Stream(vfs.Join(folder, manifestName))
 	if err != nil {
 		return nil, err
 	}
-	text, err := os.ReadFile(filepath.Join(folder, manifestName))
+	defer r.Close()
+	return io.ReadAll(r)
+}
+
+// Open returns the parts of a checkpoint of records of type T.
+func Open[T any](files vfs.Files, folder string) ([]Part, error) {
+	folder, err := files.Resolve(folder)
+	if err != nil {
+		return nil, err
+	}
+	text, err := readManifest(files, folder)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%q is no folder that Checkpoint returned: %w", folder, err)
 	}
@@ -94,7 +110,7 @@ func Open[T any](folder string) ([]Part, error) {
 		return nil, fmt.Errorf("the records in %q hold interfaces, so only the executable that wrote them can read them", folder)
 	}
 	for i, part := range m.Parts {
-		m.Parts[i].Path = filepath.Join(folder, filepath.Base(part.Path))
+		m.Parts[i].Path = vfs.Join(folder, filepath.Base(part.Path))
 	}
 	return m.Parts, nil
 }

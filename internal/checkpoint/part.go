@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 
 	"github.com/flint/flint/internal/frame"
+	"github.com/flint/flint/internal/vfs"
 )
 
 // ErrDamaged is the error for a checkpoint that is not as it was written.
@@ -32,8 +32,8 @@ func Write(part io.Writer, feed func(add func(key, value []byte) error) error) e
 }
 
 // Read passes the part's records to visit, until that returns an error.
-func (p Part) Read(visit func(key, value []byte) error) error {
-	file, err := os.Open(p.Path)
+func (p Part) Read(files vfs.Files, visit func(key, value []byte) error) error {
+	file, err := files.Stream(p.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w, or this executor cannot reach it: %w", ErrDamaged, err)
 	} else if err != nil {

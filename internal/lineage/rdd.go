@@ -24,12 +24,28 @@ type RDD struct {
 
 	// Storage, if not nil, says how its partitions are cached.
 	Storage *Storage
+	// Files lists those that a source reads.
+	Files []string
 	// InputBytes is the size of the sources that it comes from.
 	InputBytes int64
 	// Divisible says whether a partition's work can be shared among tasks with no change in the records.
 	Divisible Divisible
 	// Handles keeps alive the broadcast variables and accumulators that its code names by id.
 	Handles Handles
+}
+
+// AllFiles lists those that r and its ancestors read.
+func (r *RDD) AllFiles() (files []string) {
+	seen := map[*RDD]bool{r: true}
+	for next := []*RDD{r}; len(next) > 0; next = next[1:] {
+		files = append(files, next[0].Files...)
+		for _, dep := range next[0].Deps {
+			if !seen[dep.Parent] {
+				seen[dep.Parent], next = true, append(next, dep.Parent)
+			}
+		}
+	}
+	return files
 }
 
 // Divisible is the ways in which a partition's work can be shared.

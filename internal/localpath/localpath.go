@@ -12,6 +12,11 @@ import (
 
 var urlScheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
 
+// IsRemote reports whether path is a URL, but not that of a local file.
+func IsRemote(path string) bool {
+	return urlScheme.MatchString(path) && !strings.HasPrefix(strings.ToLower(path), "file:///")
+}
+
 // Resolve returns the clean, absolute form of a path or of a file:/// URL.
 // As in Spark, percent signs in such a URL are part of the name. Other URLs are refused.
 func Resolve(path string) (string, error) {

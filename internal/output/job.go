@@ -1,160 +1,168 @@
-// Package output is the commit protocol of a save, by which the output folder appears whole or not at all.
+// Package output is the commit protocol of a save, by which each partition's rows appear once.
 //
-// Each attempt writes a file of its own in a hidden staging folder beside the output. The driver moves the
-// files of the attempts that won into a new folder there, and renames that folder to the output's name.
-// No attempt knows that folder, so one that is still running cannot change the output.
-// As in Spark, files are not synced: the guarantee covers failed processes, not a loss of power.
+// Attempts write files that nobody can see, and return receipts. The driver publishes the files of the
+// attempts that won, so one that is still running cannot change the output.
+// As in Spark, local files are not synced: the guarantee covers failed processes, not a loss of power.
 package output
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
-	"sync"
+	"strings"
 	"syscall"
 
-	"github.com/flint/flint/internal/localpath"
+	"github.com/flint/flint/internal/vfs"
 )
 
-// Job is the driver's side of one save. Its methods may be called from several goroutines.
-type Job struct {
-	path, staging string
+const successName = "_SUCCESS"
 
-	mu          sync.Mutex
-	madeParents []string // innermost first
+// Target is what attempts know of a save.
+type Target struct {
+	Folder string // where they write
+	Tag    string // follows the number in each part's name
 }
 
-// Begin starts a save to path. It makes the missing folders above path, and refuses a path that exists
-// with an error that is fs.ErrExist.
-func Begin(path string) (*Job, error) {
-	path, err := localpath.Resolve(path)
+// Receipt is a file that an attempt has finished.
+type Receipt struct {
+	Name   string // within the output
+	Ticket string // by which the driver publishes it
+}
+
+// committer is the way to publish on one kind of system.
+type committer interface {
+	publish(receipts []Receipt) error
+	// cleanUp removes all that was made and not published. It may be called again.
+	cleanUp() error
+}
+
+// Job is the driver's side of one save.
+type Job struct {
+	Target
+	path      string
+	overwrite bool
+	committer committer
+}
+
+// Begin starts a save to path. Unless it may overwrite, it refuses a path that exists with an error that is fs.ErrExist.
+func Begin(files vfs.Files, path string, overwrite bool) (*Job, error) {
+	path, err := files.Resolve(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot save: %w", err)
 	}
-	parent := filepath.Dir(path)
-	j := &Job{path: path, staging: filepath.Join(parent, ".flint-staging-"+rand.Text()), madeParents: missingFolders(parent)}
-	if err := j.prepare(); err != nil {
-		j.removeParents()
+	j := &Job{path: path, overwrite: overwrite}
+	system, within, err := files.System(path)
+	if err == nil {
+		err = j.prepare(files.Context, system, within)
+	}
+	if err != nil {
 		return nil, j.saveError(err)
 	}
 	return j, nil
 }
 
-func (j *Job) prepare() error {
-	if err := os.MkdirAll(filepath.Dir(j.path), 0o777); err != nil {
-		return fmt.Errorf("its parent folder cannot be made: %w", cause(err))
+func (j *Job) prepare(ctx context.Context, system vfs.System, within string) error {
+	old, err := existing(ctx, system, within, j.overwrite)
+	if err != nil {
+		return err
 	}
-	if _, err := os.Lstat(j.path); err == nil {
-		return existsError{}
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return cause(err)
+	ctx = context.WithoutCancel(ctx) // a cancelled save must still be cleared up
+	if uploads, ok := system.(vfs.Uploads); ok {
+		if j.Folder = j.path; len(old) > 0 {
+			j.Tag = "-" + strings.ToLower(rand.Text()[:8])
+		}
+		j.committer = &completer{ctx: ctx, system: uploads, folder: within, old: old}
+		return nil
 	}
-	if err := os.Mkdir(j.staging, 0o777); err != nil {
-		return fmt.Errorf("its parent folder cannot be written: %w", cause(err))
+	r, err := newRenamer(ctx, system.(vfs.Folders), within, j.overwrite)
+	j.Folder, j.committer = strings.TrimSuffix(j.path, within)+r.staging, r
+	return err
+}
+
+// existing returns the files of an earlier output that may be overwritten.
+func existing(ctx context.Context, system vfs.System, folder string, overwrite bool) (files []string, err error) {
+	info, err := system.Stat(ctx, folder)
+	if _, local := system.(vfs.Local); local {
+		info, err = os.Lstat(folder)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		return nil, nil
+	case err != nil:
+		return nil, cause(err)
+	case !overwrite:
+		return nil, existsError{}
+	case !info.IsDir():
+		return nil, errors.New("it is not a folder, so it is not overwritten")
+	}
+	entries, err := system.ReadDir(ctx, folder)
+	for _, entry := range entries {
+		name := entry.Name()
+		inner := []string{vfs.Join(folder, name)}
+		switch {
+		case entry.IsDir() && strings.Contains(name, "="):
+			inner, err = existing(ctx, system, inner[0], true)
+		case !strings.HasPrefix(strings.TrimPrefix(name, "."), "part-") && !strings.HasPrefix(strings.TrimPrefix(name, "."), "_"):
+			err = fmt.Errorf("it holds %q, which no save wrote, so it is not overwritten", name)
+		}
+		if files = append(files, inner...); err != nil {
+			break
+		}
+	}
+	return files, err
+}
+
+// Spare refuses to overwrite a folder that holds one of the job's inputs.
+func (j *Job) Spare(inputs []string) error {
+	folder := followLinks(j.path) + "/"
+	for _, input := range inputs {
+		if strings.HasPrefix(input, j.path+"/") || strings.HasPrefix(followLinks(input), folder) {
+			return j.saveError(fmt.Errorf("the job reads %q from there; save to another place", input))
+		}
 	}
 	return nil
 }
 
-// Staging returns the folder that attempts pass to CreatePart.
-func (j *Job) Staging() string { return j.staging }
-
-// Commit publishes the file that attempts[i] closed as part i, for every partition, and adds _SUCCESS.
-// If it fails it aborts the save.
-func (j *Job) Commit(attempts []int64) error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if err := j.publish(attempts); err != nil {
-		return errors.Join(j.saveError(err), j.cleanUp())
+func followLinks(path string) string {
+	if vfs.IsLocal(path) {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			return target
+		}
 	}
-	j.madeParents = nil
-	_ = j.cleanUp() // the output is whole; Abort tries again and reports
+	return path
+}
+
+// Commit publishes the winners' files and adds _SUCCESS. If it fails it aborts the save.
+func (j *Job) Commit(receipts []Receipt) error {
+	if err := j.committer.publish(receipts); err != nil {
+		return errors.Join(j.saveError(err), j.Abort())
+	}
+	_ = j.Abort() // the output is whole; the deferred call tries again
 	return nil
 }
 
 // Abort removes all that the save has made, unless it was committed. It is safe to defer.
-func (j *Job) Abort() error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.cleanUp()
-}
-
-func (j *Job) publish(attempts []int64) error {
-	result := filepath.Join(j.staging, "result")
-	if err := os.Mkdir(result, 0o777); err != nil {
-		return fmt.Errorf("its staging folder is unusable: %w", cause(err))
-	}
-	for partition, attempt := range attempts {
-		part := filepath.Join(result, partName(partition, len(attempts)))
-		if err := os.Rename(attemptPath(j.staging, partition, attempt), part); err != nil {
-			return fmt.Errorf("take the file of partition %d from attempt %d: %w", partition, attempt, cause(err))
-		}
-	}
-	if err := os.WriteFile(filepath.Join(result, "_SUCCESS"), nil, 0o666); err != nil {
-		return cause(err)
-	}
-	err := renameExclusive(result, j.path)
-	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-		// NFS, for one, has no such rename. os.Rename looks first, and at worst replaces an empty folder.
-		err = os.Rename(result, j.path)
-	}
-	if errors.Is(err, fs.ErrExist) {
-		return existsError{}
-	}
-	return cause(err)
-}
-
-// partName pads all of a save's numbers to one width, so that the order of names is the order of partitions.
-func partName(partition, partitions int) string {
-	return fmt.Sprintf("part-%0*d", max(5, len(strconv.Itoa(partitions-1))), partition)
-}
-
-func (j *Job) cleanUp() error {
-	// The new name shuts out late attempts. Only calls that were already in the kernel can still add a file.
-	doomed := j.staging + ".removed"
-	err := os.Rename(j.staging, doomed)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		doomed = j.staging // a full disk can refuse a rename
-	}
-	for range 10 {
-		if err = os.RemoveAll(doomed); !errors.Is(err, syscall.ENOTEMPTY) {
-			break
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("remove the staging folder %q: %w", doomed, cause(err))
-	}
-	j.removeParents()
-	return nil
-}
-
-// removeParents removes the folders that Begin made, except those that others have used since.
-func (j *Job) removeParents() {
-	for _, folder := range j.madeParents {
-		_ = syscall.Rmdir(folder)
-	}
-	j.madeParents = nil
-}
-
-// missingFolders returns folder and its parents for as long as they do not exist.
-func missingFolders(folder string) []string {
-	var missing []string
-	for ; ; folder = filepath.Dir(folder) {
-		if _, err := os.Lstat(folder); !errors.Is(err, fs.ErrNotExist) {
-			return missing
-		}
-		missing = append(missing, folder)
-	}
-}
+func (j *Job) Abort() error { return j.committer.cleanUp() }
 
 func (j *Job) saveError(err error) error { return fmt.Errorf("cannot save to %q: %w", j.path, err) }
 
+func markSuccess(ctx context.Context, system vfs.System, folder string) error {
+	w, err := system.Create(ctx, vfs.Join(folder, successName))
+	if err != nil {
+		return cause(err)
+	}
+	return w.Close()
+}
+
 type existsError struct{}
 
-func (existsError) Error() string { return "it already exists; remove it or choose another name" }
+func (existsError) Error() string {
+	return "it already exists; remove it, choose another name, or pass flint.Overwrite()"
+}
 func (existsError) Unwrap() error { return fs.ErrExist }
 
 // cause drops the names of staging files, which mean nothing to the user, from an error of package os.

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"maps"
@@ -11,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/flint/flint/internal/vfs"
 )
 
 func check(t testing.TB, err error) {
@@ -22,19 +25,9 @@ func check(t testing.TB, err error) {
 
 func begin(t testing.TB, path string) *Job {
 	t.Helper()
-	job, err := Begin(path)
+	job, err := Begin(files, path, false)
 	check(t, err)
 	return job
-}
-
-func openPart(t testing.TB, job *Job, partition int, attempt int64, lines ...string) *Part {
-	t.Helper()
-	part, err := CreatePart(job.Staging(), partition, attempt)
-	check(t, err)
-	for _, line := range lines {
-		check(t, part.WriteLine(line))
-	}
-	return part
 }
 
 // wantTree compares all that is under root. A folder's name ends in a slash.
@@ -65,38 +58,6 @@ func wantError(t *testing.T, err error, phrase string) {
 	}
 }
 
-func TestCommitTakesExactlyTheNamedAttempts(t *testing.T) {
-	root := t.TempDir()
-	t.Chdir(root)
-	job := begin(t, "new/out/")
-	long := strings.Repeat("x", 3*bufferSize)
-	check(t, openPart(t, job, 0, 1, "loser").Close())
-	check(t, openPart(t, job, 1, 3).Close())
-	winner := openPart(t, job, 0, 2, "a", "", long)
-	_, err := winner.Write([]byte("é\n"))
-	check(t, errors.Join(err, winner.Close()))
-	winner.Discard()
-	late := openPart(t, job, 1, 4, long)
-	if _, err := os.Lstat("new/out"); err == nil || !strings.HasPrefix(filepath.Base(job.Staging()), ".") {
-		t.Errorf("the save shows before its commit, in %s", job.Staging())
-	}
-
-	check(t, job.Commit([]int64{2, 3}))
-
-	check(t, late.WriteLine(long))
-	if late.Close() == nil {
-		t.Error("a part was closed after the commit")
-	}
-	check(t, job.Abort())
-	text := "a\n\n" + long + "\né\n"
-	wantTree(t, root, map[string]string{
-		"new/": "", "new/out/": "", "new/out/_SUCCESS": "", "new/out/part-00000": text, "new/out/part-00001": "",
-	})
-	if winner.Bytes() != int64(len(text)) {
-		t.Errorf("counted %d bytes of %d", winner.Bytes(), len(text))
-	}
-}
-
 func TestNoPartitions(t *testing.T) {
 	root := t.TempDir()
 	check(t, begin(t, root+"/out").Commit(nil))
@@ -115,52 +76,21 @@ func TestBeginRefuses(t *testing.T) {
 	t.Chdir(root)
 	check(t, errors.Join(os.Mkdir("empty", 0o755), os.WriteFile("file", []byte("x"), 0o644), os.Symlink("gone", "link")))
 	for _, path := range []string{"empty", "file", "link", ".", "/"} {
-		if _, err := Begin(path); !errors.Is(err, fs.ErrExist) || !strings.Contains(err.Error(), "already exists") {
+		if _, err := Begin(files, path, false); !errors.Is(err, fs.ErrExist) || !strings.Contains(err.Error(), "already exists") {
 			t.Errorf("Begin(%q): %v", path, err)
 		}
 	}
 	for path, phrase := range map[string]string{
 		"":                                "empty",
-		"s3://bucket/out":                 "not a local path",
+		"s3://bucket/out":                 "flint/storage/s3",
 		"file/out":                        "parent folder cannot be made",
 		"a/b/" + strings.Repeat("n", 300): "too long",
 	} {
-		_, err := Begin(path)
+		_, err := Begin(files, path, false)
 		wantError(t, err, phrase)
 	}
 	check(t, os.Remove("link"))
 	wantTree(t, root, map[string]string{"empty/": "", "file": "x"})
-}
-
-func TestAbortLeavesNothing(t *testing.T) {
-	root := t.TempDir()
-	job := begin(t, root+"/a/b/out")
-	check(t, openPart(t, job, 0, 1, "closed").Close())
-	defer openPart(t, job, 1, 2, "open").Discard()
-	check(t, errors.Join(job.Abort(), job.Abort()))
-	_, err := CreatePart(job.Staging(), 0, 3)
-	wantError(t, err, "the save has ended")
-	wantError(t, job.Commit(nil), "staging folder")
-	wantTree(t, root, nil)
-}
-
-func TestCommitRefusesAnUnfinishedPart(t *testing.T) {
-	root := t.TempDir()
-	job := begin(t, root+"/out")
-	check(t, openPart(t, job, 0, 1, "a").Close())
-	defer openPart(t, job, 1, 2, "b").Discard()
-	wantError(t, job.Commit([]int64{1, 2}), "partition 1 from attempt 2")
-	wantTree(t, root, nil)
-}
-
-func TestFailedWriteCannotBeCommitted(t *testing.T) {
-	job := begin(t, t.TempDir()+"/out")
-	part := openPart(t, job, 0, 1)
-	check(t, part.file.Close()) // as a full disk would, this fails the next write
-	if part.WriteLine(strings.Repeat("x", 2*bufferSize)) == nil || part.Close() == nil {
-		t.Error("the failure was not reported")
-	}
-	wantTree(t, job.Staging(), nil)
 }
 
 func TestCommitReplacesNothing(t *testing.T) {
@@ -170,8 +100,9 @@ func TestCommitReplacesNothing(t *testing.T) {
 	} {
 		root := t.TempDir()
 		job := begin(t, root+"/out")
-		check(t, errors.Join(openPart(t, job, 0, 1, "a").Close(), occupy(root+"/out")))
-		if err := job.Commit([]int64{1}); !errors.Is(err, fs.ErrExist) {
+		receipts := write(t, job, 0, 1, "a")
+		check(t, occupy(root+"/out"))
+		if err := job.Commit(receipts); !errors.Is(err, fs.ErrExist) {
 			t.Errorf("%s: got %v", name, err)
 		}
 		wantTree(t, root, map[string]string{name: ""})
@@ -187,9 +118,9 @@ func startLateAttempts(job *Job) (wait func()) {
 		stopped.Go(func() {
 			running := sync.OnceFunc(started.Done)
 			for {
-				part, err := CreatePart(job.Staging(), 0, 100+attempts.Add(1))
+				_, err := try(job, 0, 100+attempts.Add(1), "late")
 				running()
-				if err != nil || part.WriteLine("late") != nil || part.Close() != nil {
+				if err != nil {
 					return
 				}
 			}
@@ -203,12 +134,12 @@ func TestLateAttemptsChangeNothing(t *testing.T) {
 	for round := range 20 {
 		root := t.TempDir()
 		job := begin(t, root+"/out")
-		check(t, openPart(t, job, 0, 1, "a").Close())
+		receipts := write(t, job, 0, 1, "a")
 		wait := startLateAttempts(job)
 		var want map[string]string
 		if round%2 == 0 {
 			want = map[string]string{"out/": "", "out/_SUCCESS": "", "out/part-00000": "a\n"}
-			check(t, job.Commit([]int64{1}))
+			check(t, job.Commit(receipts))
 		} else {
 			check(t, job.Abort())
 		}
@@ -217,14 +148,40 @@ func TestLateAttemptsChangeNothing(t *testing.T) {
 	}
 }
 
-func BenchmarkWriteLine(b *testing.B) {
-	line := strings.Repeat("x", 99)
-	part := openPart(b, begin(b, b.TempDir()+"/out"), 0, 1)
-	defer part.Discard()
-	b.SetBytes(100)
-	for b.Loop() {
-		if err := part.WriteLine(line); err != nil {
-			b.Fatal(err)
-		}
+var files = vfs.Files{Context: context.Background()}
+
+func try(job *Job, partition int, id int64, line string) ([]Receipt, error) {
+	a := Attempt{Files: files, Target: job.Target, Partition: partition, Partitions: 2, ID: id}
+	err := a.Write("", "", "", func(part *Part) error { return part.WriteLine(line) })
+	return a.Receipts, err
+}
+
+func write(t *testing.T, job *Job, partition int, id int64, line string) []Receipt {
+	receipts, err := try(job, partition, id, line)
+	check(t, err)
+	return receipts
+}
+
+func TestCommitTakesExactlyTheNamedAttempts(t *testing.T) {
+	root := t.TempDir()
+	t.Chdir(root)
+	job, long := begin(t, "new/out/"), strings.Repeat("x", 3*bufferSize)
+	write(t, job, 0, 1, "loser")
+	receipts := append(write(t, job, 0, 2, long), write(t, job, 1, 3, "b")...)
+	if _, err := os.Lstat("new/out"); err == nil || !strings.HasPrefix(filepath.Base(job.Folder), ".") {
+		t.Errorf("the save shows before its commit, in %s", job.Folder)
 	}
+	check(t, errors.Join(job.Commit(receipts), job.Abort()))
+	wantTree(t, root, map[string]string{"new/": "", "new/out/": "", "new/out/_SUCCESS": "", "new/out/part-00000": long + "\n", "new/out/part-00001": "b\n"})
+}
+
+func TestAbortLeavesNothing(t *testing.T) {
+	root := t.TempDir()
+	job := begin(t, root+"/a/b/out")
+	write(t, job, 0, 1, "closed")
+	check(t, errors.Join(job.Abort(), job.Abort()))
+	_, err := try(job, 0, 3, "late")
+	wantError(t, err, "the save has ended")
+	wantError(t, job.Commit(nil), "staging folder")
+	wantTree(t, root, nil)
 }

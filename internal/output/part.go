@@ -2,74 +2,110 @@ package output
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"io"
+	"io/fs"
+	"path"
+	"strconv"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/flint/flint/internal/vfs"
 )
 
 const bufferSize = 128 << 10
 
-// Part is the file that one attempt writes. It is for one goroutine.
-// Once a write has failed, every later write and Close fail too.
-type Part struct {
-	file   *os.File
-	buffer *bufio.Writer
-	path   string // the file's name once it is closed, and the only one that Commit takes
-	bytes  int64
+// Attempt is one task attempt's share of a save. It is for one goroutine.
+type Attempt struct {
+	Files                 vfs.Files
+	Target                Target
+	Partition, Partitions int
+	ID                    int64
+
+	Receipts []Receipt // of the files that it has written
+	Bytes    int64
 }
 
-// CreatePart starts an attempt's file in a job's staging folder. It fails if the job has ended.
-func CreatePart(staging string, partition int, attempt int64) (*Part, error) {
-	path := attemptPath(staging, partition, attempt)
-	file, err := os.OpenFile(path+".open", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if os.IsNotExist(err) {
-		return nil, fmt.Errorf("the save has ended, or this executor does not share the driver's file system: %w", err)
-	}
+// Compressions maps each way to compress a whole file to its ending.
+var Compressions = map[string]string{"": "", "gzip": ".gz", "zstd": ".zst"}
+
+// Write has fill write the partition's file in a subfolder, which may be empty. It fails if the save has ended.
+func (a *Attempt) Write(subfolder, ending, compression string, fill func(*Part) error) error {
+	receipt := Receipt{Name: path.Join(subfolder, partName(a.Partition, a.Partitions)+a.Target.Tag+ending+Compressions[compression])}
+	file, ticket, err := a.create(receipt.Name)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &Part{file: file, buffer: bufio.NewWriterSize(file, bufferSize), path: path}, nil
-}
-
-func attemptPath(staging string, partition int, attempt int64) string {
-	return filepath.Join(staging, fmt.Sprintf("partition-%d-attempt-%d", partition, attempt))
-}
-
-// Write appends b.
-func (p *Part) Write(b []byte) (int, error) {
-	n, err := p.buffer.Write(b)
-	p.bytes += int64(n)
-	return n, err
-}
-
-// WriteLine appends line and an LF.
-func (p *Part) WriteLine(line string) error {
-	n, _ := p.buffer.WriteString(line) // its error stays, and WriteByte returns it
-	p.bytes += int64(n) + 1
-	return p.buffer.WriteByte('\n')
-}
-
-// Bytes returns the number of bytes written so far.
-func (p *Part) Bytes() int64 { return p.bytes }
-
-// Close finishes the file, so that the driver may commit it. If it fails it discards the file.
-func (p *Part) Close() error {
-	err := p.buffer.Flush()
+	defer file.Abort()
+	var out io.Writer = counter{file, &a.Bytes}
+	var compressor io.WriteCloser
+	switch compression {
+	case "gzip":
+		compressor = gzip.NewWriter(out)
+	case "zstd":
+		compressor, err = zstd.NewWriter(out, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
+	}
+	if compressor != nil {
+		out = compressor
+	}
+	part := &Part{bufio.NewWriterSize(out, bufferSize)}
 	if err == nil {
-		err = p.file.Close()
+		err = fill(part)
 	}
 	if err == nil {
-		err = os.Rename(p.file.Name(), p.path)
+		err = part.Flush()
 	}
-	if err != nil {
-		p.Discard()
+	if err == nil && compressor != nil {
+		err = compressor.Close()
+	}
+	if err == nil {
+		err = file.Close()
+	}
+	if err == nil {
+		receipt.Ticket = ticket()
+		a.Receipts = append(a.Receipts, receipt)
 	}
 	return err
 }
 
-// Discard removes an unfinished file. It is safe to defer: after Close it does nothing,
-// and a closed file that is not committed goes with the staging folder.
-func (p *Part) Discard() {
-	p.file.Close()
-	os.Remove(p.file.Name())
+func (a *Attempt) create(name string) (file vfs.Writer, ticket func() string, err error) {
+	system, folder, err := a.Files.System(a.Target.Folder)
+	if err != nil {
+		return nil, nil, err
+	}
+	if uploads, ok := system.(vfs.Uploads); ok {
+		return uploads.Upload(a.Files.Context, path.Join(folder, name))
+	}
+	staged := fmt.Sprintf("attempt-%d-%d", a.ID, len(a.Receipts))
+	if file, err = system.Create(a.Files.Context, path.Join(folder, staged)); errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("the save has ended, or this executor does not share the driver's file system: %w", err)
+	}
+	return file, func() string { return staged }, err
+}
+
+// partName pads all of a save's numbers to one width, so that the order of names is the order of partitions.
+func partName(partition, partitions int) string {
+	return fmt.Sprintf("part-%0*d", max(5, len(strconv.Itoa(partitions-1))), partition)
+}
+
+// Part is a file that is being written. Once a write has failed, every later one does.
+type Part struct{ *bufio.Writer }
+
+// WriteLine appends line and an LF.
+func (p *Part) WriteLine(line string) error {
+	_, _ = p.WriteString(line) // its error stays, and WriteByte returns it
+	return p.WriteByte('\n')
+}
+
+type counter struct {
+	io.Writer
+	bytes *int64
+}
+
+func (c counter) Write(b []byte) (int, error) {
+	n, err := c.Writer.Write(b)
+	*c.bytes += int64(n)
+	return n, err
 }

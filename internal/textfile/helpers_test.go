@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/vfs"
 )
 
 func must[T any](v T, err error) T {
@@ -51,13 +53,13 @@ func oneFile(t testing.TB, name, content string) string {
 // partitions plans for four cores and reads every split.
 func partitions(t testing.TB, s *conf.Settings, minPartitions int, paths ...string) ([][]string, error) {
 	t.Helper()
-	splits, err := Plan(paths, minPartitions, 4, s)
+	splits, err := plan(paths, minPartitions, 4, s)
 	if err != nil {
 		return nil, err
 	}
 	parts := make([][]string, len(splits))
 	for i, split := range splits {
-		records, bytes, err := Read(t.Context(), split, s, func(line string) bool {
+		records, bytes, err := read(t.Context(), split, s, func(line string) bool {
 			parts[i] = append(parts[i], line)
 			return true
 		})
@@ -90,4 +92,12 @@ func wantBadInput(t testing.TB, err error, phrases ...string) {
 			t.Errorf("%q does not say %q", err, phrase)
 		}
 	}
+}
+
+func plan(paths []string, minPartitions, parallelism int, s *conf.Settings) ([]Split, error) {
+	return Plan(vfs.Files{Context: context.Background(), Settings: s}, Input{Paths: paths, MinPartitions: minPartitions, Parallelism: parallelism})
+}
+
+func read(ctx context.Context, split Split, s *conf.Settings, yield func(string) bool) (records, bytes int64, err error) {
+	return Read(vfs.Files{Context: ctx, Settings: s}, split, yield)
 }

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/flint/flint/internal/conf"
-	"github.com/flint/flint/internal/localpath"
+	"github.com/flint/flint/internal/vfs"
 )
 
 type file struct {
@@ -23,19 +23,23 @@ type file struct {
 // listing gathers files in the order of the paths, and by name within each.
 // A file that several paths reach is taken once.
 type listing struct {
+	Input
+	vfs   vfs.Files
 	files []file
 	seen  map[string]bool
 }
 
-func list(paths []string, recursive bool) ([]file, error) {
-	l := listing{seen: map[string]bool{}}
-	for _, given := range paths {
-		path, err := localpath.Resolve(given)
+func list(files vfs.Files, in Input) ([]file, error) {
+	l, recursive := listing{Input: in, vfs: files, seen: map[string]bool{}}, conf.RecursiveInput.Get(files.Settings)
+	for _, given := range in.Paths {
+		path, err := files.Resolve(given)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrBadInput, err)
 		}
-		if _, missing := os.Lstat(path); missing == nil {
-			err = l.add(path, recursive, nil)
+		if missing := l.exists(path); missing == nil {
+			err = l.add(path, nil, recursive, nil)
+		} else if _, refused := errors.AsType[syscall.Errno](missing); !refused && !errors.Is(missing, fs.ErrNotExist) {
+			err = FileError(path, missing)
 		} else {
 			err = l.addGlob(path, recursive, missing)
 		}
@@ -46,40 +50,57 @@ func list(paths []string, recursive bool) ([]file, error) {
 	return l.files, nil
 }
 
+// exists counts a broken link too, so that it is not taken for a glob.
+func (l *listing) exists(path string) (err error) {
+	if vfs.IsLocal(path) {
+		_, err = os.Lstat(path)
+	} else {
+		_, err = l.vfs.Stat(path)
+	}
+	return err
+}
+
+func (l *listing) stat(path string, entry fs.DirEntry) (fs.FileInfo, error) {
+	if entry != nil && entry.Type()&fs.ModeSymlink == 0 {
+		return entry.Info() // which spares a store a request for each file
+	}
+	return l.vfs.Stat(path)
+}
+
 // add takes a file, or a folder's files. parents are the folders that are being listed around it.
-func (l *listing) add(path string, recursive bool, parents []fs.FileInfo) error {
+func (l *listing) add(path string, entry fs.DirEntry, recursive bool, parents []fs.FileInfo) error {
 	if l.seen[path] {
 		return nil
 	}
 	l.seen[path] = true
-	info, err := os.Stat(path)
+	info, err := l.stat(path, entry)
 	switch {
 	case err != nil:
-		return fileError(path, err)
+		return FileError(path, err)
 	case info.Mode().IsRegular():
 		l.files = append(l.files, file{path, info.Size()})
 		return nil
 	case !info.IsDir():
-		return fileError(path, errors.New("a pipe, socket or device cannot be read again by a retry; save its text to a file"))
-	case len(parents) > 0 && !recursive:
-		return fileError(path, fmt.Errorf("a folder lies inside the input folder; to read it too, end the path in /** or set %s=true",
+		return FileError(path, errors.New("a pipe, socket or device cannot be read again by a retry; save its text to a file"))
+	case len(parents) > 0 && !recursive && !(l.Columns && strings.Contains(info.Name(), "=")):
+		return FileError(path, fmt.Errorf("a folder lies inside the input folder; to read it too, end the path in /** or set %s=true",
 			conf.RecursiveInput.Name()))
 	case slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
-		return fileError(path, errors.New("a symbolic link leads back to a folder that holds it"))
+		return FileError(path, errors.New("a symbolic link leads back to a folder that holds it"))
 	}
 	return l.addEntries(path, recursive, append(parents, info))
 }
 
 func (l *listing) addEntries(folder string, recursive bool, parents []fs.FileInfo) error {
-	entries, err := os.ReadDir(folder)
+	entries, err := l.vfs.ReadDir(folder)
 	if err != nil {
-		return fileError(folder, err)
+		return FileError(folder, err)
 	}
 	for _, entry := range entries {
-		if isHidden(entry.Name()) {
+		if isHidden(entry.Name()) && !(l.Columns && entry.IsDir() && strings.Index(entry.Name(), "=") > 0) {
 			continue
 		}
-		if err := l.add(filepath.Join(folder, entry.Name()), recursive, parents); err != nil {
+		if err := l.add(vfs.Join(folder, entry.Name()), entry, recursive, parents); err != nil {
 			return err
 		}
 	}
@@ -88,36 +109,36 @@ func (l *listing) addEntries(folder string, recursive bool, parents []fs.FileInf
 
 // addGlob takes what path matches. missing says why it is not the name of a file.
 func (l *listing) addGlob(path string, recursive bool, missing error) error {
-	base, pattern := splitGlob(path)
+	base, pattern := l.splitGlob(path)
 	if !strings.ContainsAny(pattern, `*?[{\`) {
-		return fileError(path, missing)
+		return FileError(path, missing)
 	}
 	options := []doublestar.GlobOption{doublestar.WithFailOnIOErrors()}
 	if strings.Contains(pattern, "**") {
 		recursive = true
 		options = append(options, doublestar.WithNoFollow()) // links may form a cycle
 	}
-	matches, err := doublestar.Glob(os.DirFS(base), pattern, options...)
+	matches, err := doublestar.Glob(l.vfs.Sub(base), pattern, options...)
 	if errors.Is(err, doublestar.ErrBadPattern) {
-		return fileError(path, errors.New("no such file, and not a valid glob: check its brackets and braces"))
+		return FileError(path, errors.New("no such file, and not a valid glob: check its brackets and braces"))
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fileError(filepath.Join(base, pathErr.Path), err)
+		return FileError(pathErr.Path, err)
 	}
 	if err != nil {
-		return fileError(path, err)
+		return FileError(path, err)
 	}
 	found := len(matches)
 	matches = slices.DeleteFunc(matches, func(match string) bool { return hiddenFrom(pattern, match) })
 	switch {
 	case found == 0:
-		return fileError(path, errors.New("the glob matches no file"))
+		return FileError(path, errors.New("the glob matches no file"))
 	case len(matches) == 0:
-		return fileError(path, errors.New("the glob matches only hidden names, which start with _ or .; spell out that first character to read them"))
+		return FileError(path, errors.New("the glob matches only hidden names, which start with _ or .; spell out that first character to read them"))
 	}
 	slices.Sort(matches)
 	for _, match := range matches {
-		if err := l.add(filepath.Join(base, match), recursive, nil); err != nil {
+		if err := l.add(vfs.Join(base, match), nil, recursive, nil); err != nil {
 			return err
 		}
 	}
@@ -125,9 +146,9 @@ func (l *listing) addGlob(path string, recursive bool, missing error) error {
 }
 
 // splitGlob cuts path after the deepest folder that exists, whose name is thus taken literally.
-func splitGlob(path string) (base, pattern string) {
-	for base = filepath.Dir(path); base != "/"; base = filepath.Dir(base) {
-		if _, err := os.Stat(base); err == nil {
+func (l *listing) splitGlob(path string) (base, pattern string) {
+	for base = vfs.Dir(path); base != vfs.Dir(base); base = vfs.Dir(base) {
+		if _, err := l.vfs.Stat(base); err == nil {
 			break
 		}
 	}

@@ -65,7 +65,7 @@ func TestSeveralPathsKeepTheirOrderAndReadAFileOnce(t *testing.T) {
 
 func TestSplitsHaveAbsolutePaths(t *testing.T) {
 	inTree(t, "a")
-	if splits := must(Plan([]string{"a"}, 1, 1, settings())); !filepath.IsAbs(splits[0].Path) {
+	if splits := must(plan([]string{"a"}, 1, 1, settings())); !filepath.IsAbs(splits[0].Path) {
 		t.Errorf("got %+v", splits)
 	}
 }
@@ -94,13 +94,13 @@ func TestBadPaths(t *testing.T) {
 		"broken":        {"broken/link", "no such file"},
 		"pipe":          {"pipe", "save its text"},
 		"a.xz":          {"a.xz", "unpack"},
-		"s3://bucket/x": {"s3://bucket/x", "not a local path"},
+		"s3://bucket/x": {"s3://bucket/x", "flint/storage/s3"},
 		"\x1b[2J]":      {`\x1b`},
 	} {
-		_, err := Plan([]string{"n/a.txt", path}, 0, 2, settings())
+		_, err := plan([]string{"n/a.txt", path}, 0, 2, settings())
 		wantBadInput(t, err, phrases...)
 	}
-	if _, err := Plan([]string{"none.txt"}, 0, 2, settings()); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := plan([]string{"none.txt"}, 0, 2, settings()); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("%v is not fs.ErrNotExist", err)
 	}
 }

@@ -9,18 +9,20 @@ import (
 	"strings"
 
 	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/vfs"
 )
 
 const chunkSize = 64 << 10
 
-// Read passes the split's lines to yield, without their endings, until yield returns false or ctx ends.
+// Read passes the split's lines to yield, without their endings, until yield returns false or the context ends.
 // It returns the number of lines and how many of the split's bytes it read.
 //
 // A line is the caller's to keep, but shares a chunk of up to 64 KiB with its neighbours and keeps it alive.
-func Read(ctx context.Context, split Split, s *conf.Settings, yield func(line string) bool) (records, bytes int64, err error) {
-	source, err := openRange(split)
+func Read(files vfs.Files, split Split, yield func(line string) bool) (records, bytes int64, err error) {
+	ctx, s := files.Context, files.Settings
+	source, err := openRange(files, split)
 	if err != nil {
-		return 0, 0, fileError(split.Path, err)
+		return 0, 0, FileError(split.Path, err)
 	}
 	defer source.file.Close()
 
@@ -40,7 +42,7 @@ func Read(ctx context.Context, split Split, s *conf.Settings, yield func(line st
 		err = lines.scan(ctx, source)
 	}
 	if err != nil && !errors.Is(err, ctx.Err()) {
-		err = fileError(split.Path, err)
+		err = FileError(split.Path, err)
 	}
 	return lines.records, min(source.offset, split.End) - split.Start, err
 }

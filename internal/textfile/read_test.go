@@ -100,7 +100,7 @@ func TestEndlessLineIsRefusedWithoutReadingIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := settings(conf.MaxLineLength.Name(), "1m")
-	_, bytes, err := Read(t.Context(), must(Plan([]string{path}, 1, 1, s))[0], s, func(string) bool { return true })
+	_, bytes, err := read(t.Context(), must(plan([]string{path}, 1, 1, s))[0], s, func(string) bool { return true })
 	wantBadInput(t, err, "longer than")
 	if bytes > 2*conf.MiB {
 		t.Errorf("read %d bytes", bytes)
@@ -114,13 +114,13 @@ func TestUTF32IsRefusedByName(t *testing.T) {
 
 // wholeSplit returns the one split of a new file of n lines.
 func wholeSplit(t testing.TB, line string, n int) Split {
-	return must(Plan([]string{oneFile(t, "in", strings.Repeat(line, n))}, 1, 1, blockSize(1<<30)))[0]
+	return must(plan([]string{oneFile(t, "in", strings.Repeat(line, n))}, 1, 1, blockSize(1<<30)))[0]
 }
 
 func TestFileChangesAfterPlanning(t *testing.T) {
 	split := wholeSplit(t, "abc\n", chunkSize)
 	read := func(yield func(string) bool) (int64, error) {
-		records, _, err := Read(t.Context(), split, settings(), yield)
+		records, _, err := read(t.Context(), split, settings(), yield)
 		return records, err
 	}
 	resize := func(size int64) bool { return os.Truncate(split.Path, size) == nil }
@@ -143,14 +143,14 @@ func TestReadStops(t *testing.T) {
 	split := wholeSplit(t, "abc\n", chunkSize)
 	for _, wanted := range []int64{1, 5} {
 		var seen int64
-		records, _, err := Read(t.Context(), split, settings(), func(string) bool { seen++; return seen < wanted })
+		records, _, err := read(t.Context(), split, settings(), func(string) bool { seen++; return seen < wanted })
 		if seen != wanted || records != wanted || err != nil {
 			t.Errorf("told to stop after %d, it gave %d and counted %d, %v", wanted, seen, records, err)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	records, _, err := Read(ctx, split, settings(), func(string) bool { cancel(); return true })
+	records, _, err := read(ctx, split, settings(), func(string) bool { cancel(); return true })
 	if records > chunkSize/4 || !errors.Is(err, context.Canceled) || errors.Is(err, ErrBadInput) {
 		t.Errorf("cancelled, it read %d records, %v", records, err)
 	}
@@ -159,7 +159,7 @@ func TestReadStops(t *testing.T) {
 func TestReadAllocatesByTheChunk(t *testing.T) {
 	split, s := wholeSplit(t, "a few words\r\n", 100_000), settings()
 	allocs := testing.AllocsPerRun(2, func() {
-		if _, _, err := Read(t.Context(), split, s, func(string) bool { return true }); err != nil {
+		if _, _, err := read(t.Context(), split, s, func(string) bool { return true }); err != nil {
 			t.Error(err)
 		}
 	})
@@ -174,7 +174,7 @@ func BenchmarkRead(b *testing.B) {
 			split, s := wholeSplit(b, strings.Repeat("words ", 12)+ending, 1<<19), settings()
 			b.SetBytes(split.Size)
 			for b.Loop() {
-				if _, _, err := Read(b.Context(), split, s, func(string) bool { return true }); err != nil {
+				if _, _, err := read(b.Context(), split, s, func(string) bool { return true }); err != nil {
 					b.Fatal(err)
 				}
 			}

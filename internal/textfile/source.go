@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/flint/flint/internal/vfs"
 )
 
 const (
@@ -18,12 +19,12 @@ const (
 
 // fileRange reads a file from an offset up to the size that it had when it was planned.
 type fileRange struct {
-	file         *os.File
+	file         vfs.File
 	offset, size int64
 }
 
-func openRange(split Split) (*fileRange, error) {
-	f, err := os.Open(split.Path)
+func openRange(files vfs.Files, split Split) (*fileRange, error) {
+	f, err := files.Open(split.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -98,13 +99,13 @@ func isUTF16(head string) bool {
 }
 
 // canCut reports whether the lines of a file that is named as plain text can be found from any offset.
-func canCut(path string) (bool, error) {
-	f, err := os.Open(path)
+func canCut(files vfs.Files, path string) (bool, error) {
+	f, err := files.Open(path)
 	if err != nil {
 		return false, err
 	}
 	defer f.Close()
-	_, head, err := peek(f)
+	_, head, err := peek(io.NewSectionReader(f, 0, headSize))
 	if err != nil {
 		return false, err
 	}

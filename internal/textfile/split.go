@@ -6,13 +6,18 @@
 package textfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
-	"syscall"
+	"sort"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/vfs"
 )
 
 // ErrBadInput marks the errors that no retry can mend.
@@ -23,39 +28,57 @@ var ErrBadInput = errors.New("bad input")
 type Split struct {
 	Path       string // absolute
 	Start, End int64
-	Size       int64 // of the file when it was planned; what is appended later is not read
+	Size       int64    // of the file when it was planned; what is appended later is not read
+	Hosts      []string // that have it
 }
 
 const (
 	largestDefaultBlock = 128 * conf.MiB
 	splitsPerCore       = 4
+	filesAtOnce         = 16 // that a plan asks a store about
 	// maxSplits stops a block size in the wrong unit before it exhausts the driver's memory.
 	maxSplits = 1 << 22
 )
 
-// Plan lists the files that paths name and cuts them into splits. A path is a file, a folder or a glob.
-// A minPartitions of 0 means Spark's default, and parallelism is the number of cores that will read.
-func Plan(paths []string, minPartitions, parallelism int, s *conf.Settings) ([]Split, error) {
-	files, err := list(paths, conf.RecursiveInput.Get(s))
+// Input is what to read.
+type Input struct {
+	Paths         []string // each a file, a folder or a glob
+	MinPartitions int      // 0 means Spark's default
+	Parallelism   int      // the cores that will read
+
+	Delimiter string // if not line endings
+	Columns   bool   // folders named key=value are part of their parent
+	Binary    bool   // the files are no text, and can be cut anywhere
+}
+
+// Plan lists the files and cuts them into splits.
+func Plan(files vfs.Files, in Input) ([]Split, error) {
+	listed, err := list(files, in)
 	if err != nil {
 		return nil, err
 	}
 	var total int64
-	for _, f := range files {
+	for _, f := range listed {
 		total += f.size
 	}
-	size := splitSize(total, minPartitions, max(parallelism, 1), s)
+	size := splitSize(total, in.MinPartitions, max(in.Parallelism, 1), files.Settings)
 	if total/size > maxSplits {
 		return nil, fmt.Errorf("%w: %d bytes in splits of %d bytes are more than %d splits; ask for fewer partitions or raise %s",
 			ErrBadInput, total, size, maxSplits, conf.LocalBlockSize.Name())
 	}
-	var splits []Split
-	for _, f := range files {
-		if splits, err = appendSplits(splits, f, size); err != nil {
-			return nil, fileError(f.path, err)
-		}
+	splits := make([][]Split, len(listed))
+	var group errgroup.Group
+	group.SetLimit(filesAtOnce)
+	for i, f := range listed {
+		group.Go(func() (err error) {
+			if splits[i], err = in.cut(files, f, size, total); err != nil {
+				return FileError(f.path, err)
+			}
+			return nil
+		})
 	}
-	return splits, nil
+	err = group.Wait()
+	return slices.Concat(splits...), err
 }
 
 func splitSize(total int64, minPartitions, parallelism int, s *conf.Settings) int64 {
@@ -70,36 +93,68 @@ func splitSize(total int64, minPartitions, parallelism int, s *conf.Settings) in
 	return max(1, min(total/int64(minPartitions), block))
 }
 
-func appendSplits(splits []Split, f file, size int64) ([]Split, error) {
+func (in Input) cut(files vfs.Files, f file, size, total int64) (splits []Split, err error) {
 	if f.size == 0 {
-		return splits, nil
+		return nil, nil
 	}
-	// The last split may be a tenth larger than the others.
-	tooLarge := func(rest int64) bool { return float64(rest)/float64(size) > 1.1 }
-	compression, err := compressionOf(f.path)
+	blocks, err := blocksOf(files, f.path)
 	if err != nil {
 		return nil, err
 	}
-	cut := compression == nil && tooLarge(f.size)
-	if cut {
-		if cut, err = canCut(f.path); err != nil {
+	if len(blocks) > 0 {
+		// A split is a block, unless more partitions were asked for.
+		size = max(blocks[0].Length, 1)
+		if in.MinPartitions > 0 || len(blocks) == 1 {
+			size = max(1, min(size, total/int64(cmp.Or(in.MinPartitions, 2))))
+		}
+	}
+	// The last split may be a tenth larger than the others.
+	tooLarge := func(rest int64) bool { return float64(rest)/float64(size) > 1.1 }
+	cut := tooLarge(f.size)
+	if !in.Binary {
+		compression, err := compressionOf(f.path)
+		if cut = cut && compression == nil && !overlapsItself(in.Delimiter); cut && err == nil {
+			cut, err = canCut(files, f.path)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
-	var start int64
-	for ; cut && tooLarge(f.size-start); start += size {
-		splits = append(splits, Split{Path: f.path, Start: start, End: start + size, Size: f.size})
+	for start := int64(0); start < f.size; start = splits[len(splits)-1].End {
+		split := Split{Path: f.path, Start: start, End: f.size, Size: f.size}
+		if cut && tooLarge(f.size-start) {
+			split.End = start + size
+		}
+		if i := sort.Search(len(blocks), func(i int) bool { return blocks[i].Offset > (start+split.End)/2 }); i > 0 {
+			split.Hosts = blocks[i-1].Hosts
+		}
+		splits = append(splits, split)
 	}
-	return append(splits, Split{Path: f.path, Start: start, End: f.size, Size: f.size}), nil
+	return splits, nil
 }
 
-var lastingFaults = []error{fs.ErrNotExist, fs.ErrPermission, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ENAMETOOLONG}
+func blocksOf(files vfs.Files, path string) ([]vfs.Block, error) {
+	system, within, err := files.System(path)
+	if placed, ok := system.(vfs.Placed); ok && err == nil {
+		return placed.Blocks(within)
+	}
+	return nil, err
+}
 
-// fileError names the file that err is about. All but the operating system's passing faults are bad input.
-func fileError(path string, err error) error {
+// overlapsItself reports whether a delimiter, such as "||", can be found in two ways, so that only a read from the top is right.
+func overlapsItself(delimiter string) bool {
+	for i := 1; i < len(delimiter); i++ {
+		if strings.HasPrefix(delimiter, delimiter[i:]) {
+			return true
+		}
+	}
+	return false
+}
+
+// FileError names the file that err is about. All but a system's passing faults are bad input.
+func FileError(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-		if !slices.ContainsFunc(lastingFaults, func(fault error) bool { return errors.Is(err, fault) }) {
+		if err = pathErr.Err; !vfs.Lasting(err) {
 			return fmt.Errorf("read %q: %w", path, err)
 		}
 	}

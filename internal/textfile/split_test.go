@@ -3,6 +3,7 @@ package textfile
 import (
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -66,7 +67,7 @@ func TestTooManySplitsAreRefused(t *testing.T) {
 	if err := os.Truncate(path, conf.GiB); err != nil {
 		t.Fatal(err)
 	}
-	_, err := Plan([]string{path}, 0, 2, blockSize(64))
+	_, err := plan([]string{path}, 0, 2, blockSize(64))
 	wantBadInput(t, err, "splits of 64 bytes", conf.LocalBlockSize.Name())
 }
 
@@ -87,7 +88,7 @@ func TestManySmallFilesSharePartitions(t *testing.T) {
 			splits[i] = Split{Path: fmt.Sprint(i), End: c.size, Size: c.size}
 		}
 		packed := Pack(splits, c.minPartitions, 2, settings())
-		if len(packed) < c.least || len(packed) > c.most || !slices.Equal(slices.Concat(packed...), splits) {
+		if len(packed) < c.least || len(packed) > c.most || !reflect.DeepEqual(slices.Concat(packed...), splits) {
 			t.Errorf("%+v: got %d partitions of %d files", c, len(packed), len(slices.Concat(packed...)))
 		}
 	}

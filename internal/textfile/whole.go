@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/vfs"
 )
 
-// PlanWhole lists the files that path names, and gives runs of them that are about as large as Plan's splits.
-func PlanWhole(path string, minPartitions, parallelism int, s *conf.Settings) (groups [][]Split, err error) {
-	files, err := list([]string{path}, conf.RecursiveInput.Get(s))
+// PlanWhole lists the files, and gives runs of them that are about as large as Plan's splits.
+func PlanWhole(storage vfs.Files, in Input) (groups [][]Split, err error) {
+	files, err := list(storage, in)
 	if err != nil {
 		return nil, err
 	}
@@ -18,7 +19,7 @@ func PlanWhole(path string, minPartitions, parallelism int, s *conf.Settings) (g
 	for _, f := range files {
 		total += f.size
 	}
-	size := splitSize(total, minPartitions, max(parallelism, 1), s)
+	size := splitSize(total, in.MinPartitions, max(in.Parallelism, 1), storage.Settings)
 	for _, f := range files {
 		if len(groups) == 0 || filled >= size {
 			groups, filled = append(groups, nil), 0
@@ -30,16 +31,16 @@ func PlanWhole(path string, minPartitions, parallelism int, s *conf.Settings) (g
 }
 
 // ReadWhole returns the text of a file that PlanWhole gave.
-func ReadWhole(file Split, s *conf.Settings) (string, error) {
-	text, err := readWhole(file, conf.MaxLineLength.Get(s))
+func ReadWhole(files vfs.Files, file Split) (string, error) {
+	text, err := readWhole(files, file, conf.MaxLineLength.Get(files.Settings))
 	if err != nil {
-		return "", fileError(file.Path, err)
+		return "", FileError(file.Path, err)
 	}
 	return text, nil
 }
 
-func readWhole(file Split, limit int64) (string, error) {
-	source, err := openRange(file)
+func readWhole(files vfs.Files, file Split, limit int64) (string, error) {
+	source, err := openRange(files, file)
 	if err != nil {
 		return "", err
 	}

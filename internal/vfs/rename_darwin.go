@@ -1,4 +1,4 @@
-package output
+package vfs
 
 import "golang.org/x/sys/unix"
 
@@ -6,3 +6,6 @@ import "golang.org/x/sys/unix"
 func renameExclusive(from, to string) error {
 	return unix.RenamexNp(from, to, unix.RENAME_EXCL)
 }
+
+// Exchange swaps two paths in one step, if their file system can.
+func (Local) Exchange(a, b string) error { return unix.RenamexNp(a, b, unix.RENAME_SWAP) }

@@ -1,0 +1,180 @@
+// Package jsonl reads and saves structs as JSON Lines: an object on each line. Package format says how
+// fields and columns match, and values are as in encoding/json.
+//
+// A column that is missing or null is bad, unless its field can be nil or is tagged omitempty or omitzero.
+// Within a nested object, encoding/json leaves a missing field zero.
+package jsonl
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/flint/flint"
+	"github.com/flint/flint/format"
+	"github.com/flint/flint/internal/columns"
+	"github.com/flint/flint/internal/hooks"
+	"github.com/flint/flint/internal/tabular"
+	"github.com/flint/flint/internal/textfile"
+)
+
+// Read makes an RDD of the rows of the files that path names, as for [flint.Context.TextFile].
+// A bad row fails the job with a [format.BadRow]. It takes [flint.Partitions].
+func Read[T any](sc *flint.Context, path string, opts ...flint.Option) flint.RDD[T] {
+	return tabular.Read[T](source("jsonl.Read", sc, path, opts))
+}
+
+// ReadKeepingBad is [Read] with the bad rows set aside. Each of the two RDDs reads the files.
+func ReadKeepingBad[T any](sc *flint.Context, path string, opts ...flint.Option) (flint.RDD[T], flint.RDD[format.BadRow]) {
+	return tabular.ReadKeepingBad[T](source("jsonl.ReadKeepingBad", sc, path, opts))
+}
+
+// Save is [flint.RDD.SaveAsTextFile] for files part-NNNNN.json.
+// It takes [flint.Overwrite], [flint.Compression] and [format.FolderColumns].
+func Save[T any](ctx context.Context, rows flint.RDD[T], path string, opts ...flint.Option) error {
+	o, mistake := hooks.ReadOptions(opts, "Overwrite", "Compression", "FolderColumns")
+	return tabular.Save(ctx, rows, tabular.Target{Name: "jsonl.Save", Path: path, Format: jsonl{}, Ending: ".json", Options: o}, mistake)
+}
+
+func source(name string, sc *flint.Context, path string, opts []flint.Option) tabular.Source {
+	o, mistake := hooks.ReadOptions(opts, "Partitions")
+	return tabular.Source{Name: name, Context: sc, Path: path, Format: jsonl{}, Options: o, Mistake: mistake}
+}
+
+// jsonl is a tabular.Format.
+type jsonl struct{}
+
+func (jsonl) Tag() string { return "json" }
+
+func (jsonl) Check(all []columns.Column) error {
+	for _, c := range all {
+		if _, err := json.Marshal(reflect.New(c.Type).Interface()); err != nil {
+			return fmt.Errorf("column %s: %w", c.Name, err)
+		}
+	}
+	return nil
+}
+
+type reader struct {
+	out     *tabular.Rows
+	folders []func(reflect.Value)
+	names   []string // each column's, as the last row spelt it
+	object  map[string]json.RawMessage
+}
+
+func (jsonl) Read(split tabular.Split, out *tabular.Rows) error {
+	r := reader{out: out, names: columns.Names(out.Columns), object: map[string]json.RawMessage{}}
+	for _, c := range out.Columns {
+		set, err := tabular.FromFolder(split.Path, c)
+		if r.folders = append(r.folders, set); err != nil {
+			return textfile.FileError(split.Path, err)
+		}
+	}
+	lines, err := textfile.NewScanner(out.Files, split.Split, "\n")
+	if err != nil {
+		return err
+	}
+	defer lines.Close()
+	for number := int64(1); lines.InSplit() && err == nil; number++ {
+		row := format.BadRow{File: split.Path, Offset: lines.Offset()}
+		line, ok := lines.Next()
+		if !ok {
+			break
+		}
+		if split.Start == 0 {
+			row.Line = number
+		}
+		for text := range strings.SplitSeq(line, "\r") {
+			if row.Text = strings.TrimSpace(text); row.Text != "" && err == nil {
+				err = r.read(row)
+			}
+		}
+	}
+	return cmp.Or(err, lines.Err())
+}
+
+func (r *reader) read(row format.BadRow) error {
+	clear(r.object)
+	switch err := json.Unmarshal([]byte(row.Text), &r.object); {
+	case row.Text[0] != '{':
+		row.Reason, r.object = "it is not a JSON object; each line must be one, with no array around them", map[string]json.RawMessage{}
+	case err != nil:
+		row.Reason = err.Error() + "; each object must be on one line"
+	case !utf8.ValidString(row.Text):
+		row.Reason = "it is not UTF-8; save the file in that encoding"
+	}
+	for i := 0; i < len(r.names) && row.Reason == ""; i++ {
+		if value, err := r.set(i); err != nil {
+			row.Column, row.Value, row.Reason = r.out.Columns[i].Name, string(value), err.Error()
+		}
+	}
+	if row.Reason != "" {
+		return r.out.Bad(row)
+	}
+	return r.out.Good()
+}
+
+func (r *reader) set(column int) (json.RawMessage, error) {
+	c := r.out.Columns[column]
+	value, found := r.object[c.Name]
+	if !found {
+		value, found = r.object[r.names[column]]
+	}
+	if !found {
+		keys := slices.Sorted(maps.Keys(r.object))
+		if i, err := columns.Find(keys, c.Name); err != nil {
+			return nil, err
+		} else if i >= 0 {
+			value, found, r.names[column] = r.object[keys[i]], true, keys[i]
+		}
+	}
+	switch {
+	case found && string(value) != "null":
+		if slices.Contains(c.Options, "string") {
+			value = bytes.Trim(value, `"`)
+		}
+		return value, json.Unmarshal(value, c.In(r.out.Row).Addr().Interface())
+	case !found && r.folders[column] != nil:
+		r.folders[column](r.out.Row)
+	case !canBeNil(c.Type) && !omitted(c):
+		return value, columns.ErrNull
+	}
+	return nil, nil
+}
+
+func canBeNil(t reflect.Type) bool {
+	return slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface}, t.Kind())
+}
+
+func omitted(c columns.Column) bool {
+	return slices.Contains(c.Options, "omitempty") || slices.Contains(c.Options, "omitzero")
+}
+
+// Write has encoding/json write a struct of the file's columns alone.
+func (jsonl) Write(file *tabular.File, feed func(func(reflect.Value) error) error) error {
+	var fields []reflect.StructField
+	for i, c := range file.Columns {
+		tag := fmt.Sprintf("json:%q", strings.Join(append([]string{c.Name}, c.Options...), ","))
+		fields = append(fields, reflect.StructField{Name: fmt.Sprint("F", i), Type: c.Type, Tag: reflect.StructTag(tag)})
+	}
+	object, encoder := reflect.New(reflect.StructOf(fields)), json.NewEncoder(file)
+	encoder.SetEscapeHTML(false)
+	return feed(func(row reflect.Value) error {
+		for i, c := range file.Columns {
+			object.Elem().Field(i).Set(c.In(row))
+		}
+		err := encoder.Encode(object.Interface())
+		if _, unsupported := errors.AsType[*json.UnsupportedValueError](err); unsupported {
+			return flint.Permanent(err)
+		}
+		return err
+	})
+}

@@ -1,0 +1,85 @@
+// Package columns maps a struct's fields to the columns of a file or a table, and their values to and from text.
+package columns
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Column is an exported field.
+type Column struct {
+	Name    string
+	Index   []int
+	Type    reflect.Type
+	Options []string // what follows the name in its tag
+}
+
+// Of returns a struct's columns, with those of the structs that it embeds. A tag renames a field, or with "-" leaves it out.
+func Of(t reflect.Type, tag string) (all []Column, err error) {
+	if t.Kind() != reflect.Struct {
+		return nil, fmt.Errorf("the rows are of type %v; they must be structs, with a field for each column", t)
+	}
+	for f := range t.Fields() {
+		parts := strings.Split(f.Tag.Get(tag), ",")
+		switch {
+		case parts[0] == "-":
+		case f.Anonymous && parts[0] == "" && f.Type.Kind() == reflect.Struct && !IsText(f.Type):
+			inner, _ := Of(f.Type, tag) // it may have none
+			for _, c := range inner {
+				c.Index = slices.Concat(f.Index, c.Index)
+				all = append(all, c)
+			}
+		case f.IsExported():
+			all = append(all, Column{cmp.Or(parts[0], f.Name), f.Index, f.Type, parts[1:]})
+		}
+	}
+	if len(all) == 0 {
+		return nil, fmt.Errorf("%v has no exported field, and so no column", t)
+	}
+	for _, c := range all {
+		if _, err := Find(Names(all), c.Name); err != nil {
+			return nil, fmt.Errorf("%v: %w", t, err)
+		}
+	}
+	return all, nil
+}
+
+// In returns the column's field in a row.
+func (c Column) In(row reflect.Value) reflect.Value { return row.FieldByIndex(c.Index) }
+
+// Names returns those of the columns.
+func Names(all []Column) (names []string) {
+	for _, c := range all {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// Fold gives names the same form if they differ only in letter case, spaces and punctuation, as order_id and OrderID do.
+func Fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+// Find returns the index of the name that is want, or else that folds as it does, or -1. Two such names are an error.
+func Find(names []string, want string) (int, error) {
+	for _, form := range []func(string) string{strings.TrimSpace, Fold} {
+		wanted := form(want)
+		matches := func(name string) bool { return wanted != "" && form(name) == wanted }
+		if i := slices.IndexFunc(names, matches); i >= 0 {
+			if j := slices.IndexFunc(names[i+1:], matches); j >= 0 {
+				return i, fmt.Errorf("the columns %q and %q both match %s; rename one", names[i], names[i+1+j], want)
+			}
+			return i, nil
+		}
+	}
+	return -1, nil
+}

@@ -1,0 +1,101 @@
+package sqlsink
+
+import (
+	"cmp"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math/bits"
+	"reflect"
+	"strings"
+
+	"github.com/flint/flint"
+	"github.com/flint/flint/internal/columns"
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/hooks"
+)
+
+// Query makes an RDD of a query's rows. Each partition reads an even range of key, a column of whole
+// numbers, which should have an index. Rows whose key is null are in the first. It takes [flint.Partitions].
+//
+// Each task has its own connection and snapshot, so the rows' keys must not change while they are read.
+func Query[T any](sc *flint.Context, db Database, query, key string, opts ...flint.Option) (rdd flint.RDD[T]) {
+	o, optionsErr := hooks.ReadOptions(opts, "Partitions")
+	wanted, columnsErr := columns.Of(reflect.TypeFor[T](), tag)
+	from := "(" + strings.TrimRight(query, "; \t\r\n") + "\n) AS flint_query"
+	hooks.Source(&rdd, sc, "sqlsink.Query", queryOp[T]{db}, errors.Join(optionsErr, columnsErr), func(p hooks.Planning) (none hooks.Partitions, _ error) {
+		c, err := db.open(p.Files.Context)
+		if err != nil {
+			return none, err
+		}
+		defer c.close()
+		names, err := c.namesOf(p.Files.Context, from, append([]columns.Column{{Name: key}}, wanted...))
+		if err != nil {
+			return none, fmt.Errorf("the query: %w", err)
+		}
+		var least, most sql.NullInt64
+		column := c.quote(names[0])
+		if err := c.QueryRowContext(p.Files.Context, fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s", column, from)).Scan(&least, &most); err != nil {
+			return none, fmt.Errorf("the key %s, which must be of whole numbers: %w", key, err)
+		}
+		return hooks.Encode(rangeQueries("SELECT "+c.list(names[1:])+" FROM "+from, column, least.Int64, most.Int64, cmp.Or(o.Partitions, p.Parallelism)))
+	})
+	return rdd
+}
+
+// rangeQueries leaves the first and last range open, so that together they have every row.
+func rangeQueries(query, key string, least, most int64, n int) []string {
+	bound := func(i int) int64 {
+		hi, lo := bits.Mul64(uint64(most-least), uint64(i))
+		offset, _ := bits.Div64(hi, lo, uint64(n))
+		return least + int64(offset)
+	}
+	queries := make([]string, n)
+	for i := range queries {
+		switch {
+		case n == 1:
+			queries[i] = query
+		case i == 0:
+			queries[i] = fmt.Sprintf("%s WHERE %s <= %d OR %[2]s IS NULL", query, key, bound(1))
+		case i == n-1:
+			queries[i] = fmt.Sprintf("%s WHERE %s > %d", query, key, bound(i))
+		default:
+			queries[i] = fmt.Sprintf("%s WHERE %s > %d AND %[2]s <= %[4]d", query, key, bound(i), bound(i+1))
+		}
+	}
+	return queries
+}
+
+type queryOp[T any] struct{ db Database }
+
+func (op queryOp[T]) Compute(s engine.Step, yield func(T) bool) error {
+	query, splitErr := hooks.SplitOf[string](s)
+	all, columnsErr := columns.Of(reflect.TypeFor[T](), tag)
+	if err := errors.Join(splitErr, columnsErr); err != nil {
+		return err
+	}
+	c, err := op.db.open(s.Task.Context)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	rows, err := c.QueryContext(s.Task.Context, query)
+	if err != nil {
+		return final(err)
+	}
+	defer rows.Close()
+	var row, zero T
+	fields := make([]any, len(all))
+	for i, column := range all {
+		fields[i] = column.In(reflect.ValueOf(&row).Elem()).Addr().Interface()
+	}
+	for ; rows.Next(); row = zero {
+		if err := rows.Scan(fields...); err != nil {
+			return cmp.Or(rows.Err(), flint.Permanent(err))
+		}
+		if s.Task.Metrics.InputRecords++; !yield(row) {
+			break
+		}
+	}
+	return final(rows.Err())
+}

@@ -1,0 +1,98 @@
+// Package hdfs lets Flint read and write hdfs:// paths, and run tasks where their blocks lie. Import it for that effect:
+//
+//	import _ "github.com/flint/flint/storage/hdfs"
+//
+// It reads $HADOOP_CONF_DIR, and acts as $HADOOP_USER_NAME or else the current user. It has no Kerberos.
+package hdfs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"os"
+	"os/user"
+	"strings"
+	"sync"
+	"time"
+
+	gohdfs "github.com/colinmarc/hdfs/v2"
+	"github.com/colinmarc/hdfs/v2/hadoopconf"
+
+	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/vfs"
+)
+
+const defaultPort = "8020"
+
+func init() { vfs.Connectors["hdfs"] = vfs.Connector{Authority: defaultAuthority, Open: open} }
+
+var fromFiles = sync.OnceValues(hadoopconf.LoadFromEnvironment)
+
+func configuration(s *conf.Settings) (hadoopconf.HadoopConf, error) {
+	files, err := fromFiles()
+	if err != nil {
+		return nil, fmt.Errorf("read $HADOOP_CONF_DIR: %w", err)
+	}
+	all := hadoopconf.HadoopConf{}
+	maps.Copy(all, files)
+	for key, value := range conf.HDFS.Get(s) {
+		all["dfs."+key] = value
+	}
+	return all, nil
+}
+
+func defaultAuthority(s *conf.Settings) (string, error) {
+	all, err := configuration(s)
+	if err != nil {
+		return "", err
+	}
+	u, err := url.Parse(cmp.Or(conf.DefaultFS.Get(s), all["fs.defaultFS"]))
+	if err != nil || u.Scheme != "hdfs" || u.Host == "" {
+		return "", fmt.Errorf("no NameNode is known: write hdfs://HOST:PORT/PATH, or set $HADOOP_CONF_DIR or %s", conf.DefaultFS.Name())
+	}
+	return u.Host, nil
+}
+
+var (
+	clientsMu sync.Mutex
+	clients   = map[string]*system{} // they last as long as the process
+)
+
+func open(authority string, s *conf.Settings) (vfs.System, error) {
+	clientsMu.Lock()
+	defer clientsMu.Unlock()
+	key := fmt.Sprint(authority, conf.HDFS.Get(s))
+	if known := clients[key]; known != nil {
+		return known, nil
+	}
+	all, err := configuration(s)
+	if err != nil {
+		return nil, err
+	}
+	if strings.EqualFold(all["hadoop.security.authentication"], "kerberos") {
+		return nil, fmt.Errorf("%w: it needs Kerberos, which Flint does not have", vfs.ErrLasting)
+	}
+	options := gohdfs.ClientOptionsFromConf(all)
+	if options.Addresses = all.NamenodesForNameservice(authority); len(options.Addresses) == 0 {
+		u := url.URL{Host: authority}
+		options.Addresses = []string{net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort))}
+	}
+	dialer := &net.Dialer{Timeout: 10 * time.Second}
+	options.NamenodeDialFunc, options.DatanodeDialFunc = dialer.DialContext, dialer.DialContext
+	if options.User = os.Getenv("HADOOP_USER_NAME"); options.User == "" {
+		current, err := user.Current()
+		if err != nil {
+			return nil, errors.Join(err, errors.New("set $HADOOP_USER_NAME"))
+		}
+		options.User = current.Username
+	}
+	client, err := gohdfs.NewClient(options)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the NameNode at %s: %w", strings.Join(options.Addresses, " or "), err)
+	}
+	clients[key] = &system{client}
+	return clients[key], nil
+}

@@ -1,0 +1,135 @@
+package hdfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"reflect"
+	"slices"
+	"time"
+
+	gohdfs "github.com/colinmarc/hdfs/v2"
+
+	"github.com/flint/flint/internal/vfs"
+)
+
+// patience is how long a DataNode may take over one read or write, before another is tried.
+const patience = time.Minute
+
+// system is a vfs.Folders and a vfs.Placed.
+type system struct{ client *gohdfs.Client }
+
+func (s *system) Stat(_ context.Context, path string) (fs.FileInfo, error) {
+	return s.client.Stat(path)
+}
+func (s *system) RemoveAll(_ context.Context, path string) error { return s.client.RemoveAll(path) }
+func (s *system) MkdirAll(path string) error                     { return s.client.MkdirAll(path, 0o755) }
+func (s *system) Remove(path string) error                       { return s.client.Remove(path) }
+
+func (s *system) ReadDir(_ context.Context, path string) (entries []fs.DirEntry, err error) {
+	infos, err := s.client.ReadDir(path)
+	for _, info := range infos {
+		entries = append(entries, fs.FileInfoToDirEntry(info))
+	}
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return cmp.Compare(a.Name(), b.Name()) })
+	return entries, err
+}
+
+// Rename looks first. HDFS itself refuses to replace a folder that has anything in it.
+func (s *system) Rename(from, to string) error {
+	if _, err := s.client.Stat(to); err == nil {
+		return fs.ErrExist
+	}
+	return s.client.Rename(from, to)
+}
+
+// Blocks reads the NameNode's answer from a field of the library's reader, which has no method for it.
+// If a later version has no such field, tasks just lose their preference.
+func (s *system) Blocks(path string) (blocks []vfs.Block, err error) {
+	r, err := s.client.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	if _, err := r.Read(nil); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	defer func() {
+		if recover() != nil {
+			blocks = nil
+		}
+	}()
+	for _, located := range field(reflect.ValueOf(r), "blocks").Seq2() {
+		block := vfs.Block{Offset: int64(field(located, "Offset").Uint()), Length: int64(field(located, "B", "NumBytes").Uint())}
+		for _, node := range field(located, "Locs").Seq2() {
+			// An executor's host may be known by either.
+			block.Hosts = append(block.Hosts, field(node, "Id", "HostName").String(), field(node, "Id", "IpAddr").String())
+		}
+		blocks = append(blocks, block)
+	}
+	return blocks, nil
+}
+
+func field(v reflect.Value, names ...string) reflect.Value {
+	for _, name := range names {
+		v = reflect.Indirect(reflect.Indirect(v).FieldByName(name))
+	}
+	return v
+}
+
+type reader struct{ *gohdfs.FileReader }
+
+func (s *system) Open(_ context.Context, path string) (vfs.File, error) {
+	r, err := s.client.Open(path)
+	return reader{r}, err
+}
+
+func (r reader) Stat() (fs.FileInfo, error) { return r.FileReader.Stat(), nil }
+
+func (r reader) ReadAt(p []byte, at int64) (int, error) {
+	_ = r.SetDeadline(time.Now().Add(patience)) // the read reports a connection that has closed
+	n, err := r.FileReader.ReadAt(p, at)
+	if err != nil && at+int64(n) < r.FileReader.Stat().Size() {
+		// A DataNode's death must pass neither for the file's end nor for damage.
+		err = &fs.PathError{Op: "read", Path: r.Name(), Err: errors.New(err.Error())}
+	}
+	return n, err
+}
+
+type writer struct {
+	*gohdfs.FileWriter
+	system *system
+	path   string
+	closed bool
+}
+
+func (s *system) Create(_ context.Context, path string) (vfs.Writer, error) {
+	w, err := s.client.Create(path)
+	return &writer{FileWriter: w, system: s, path: path}, err
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	_ = w.SetDeadline(time.Now().Add(patience)) // the write reports a connection that has closed
+	return w.FileWriter.Write(p)
+}
+
+// Close waits for the NameNode to hear of the last block, as Hadoop's own client does.
+func (w *writer) Close() error {
+	_ = w.SetDeadline(time.Now().Add(patience))
+	for pause := time.Millisecond; ; pause *= 2 {
+		if err := w.FileWriter.Close(); !errors.Is(err, gohdfs.ErrReplicating) || pause > patience {
+			w.closed = err == nil
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+func (w *writer) Abort() {
+	if !w.closed {
+		w.FileWriter.Close()
+		_ = w.system.Remove(w.path) // it goes with its folder otherwise
+	}
+}
