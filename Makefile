@@ -20,7 +20,7 @@ race:
 	go test -race $(PKG) $(ARGS)
 
 lint:
-	linter=$$(.ci/install golangci-lint) && "$$linter" run --allow-parallel-runners $(PKG)
+	bin=$$(.ci/install golangci-lint) && "$$bin/golangci-lint" run --allow-parallel-runners $(PKG)
 
 # Tests that are slow or need other programs have the tag integration, and names that start with TestIntegration.
 integration:

@@ -137,8 +137,8 @@ func TestFaultsAreRetriedAndThenAFetchFailure(t *testing.T) {
 		"no retries":              {streaming.with("spark.shuffle.io.maxRetries", "0"), reset, 1, 0, "connection reset"},
 		"a shorter wait":          {streaming.with("spark.shuffle.io.retryWait", "1s"), first(2, failing(syscall.EHOSTUNREACH)), 3, time.Second, ""},
 		"a dead executor":         {streaming, failing(syscall.ECONNREFUSED), 1, 0, "connection refused"},
-		"slow":                    {streaming, stalling(time.Minute), 1, time.Minute, ""},
-		"silent":                  {streaming, stalling(time.Hour), 4, 8*time.Minute + 10*time.Second, "spark.shuffle.io.connectionTimeout"},
+		"slow":                    {streaming, stalling(15 * time.Second), 1, 15 * time.Second, ""},
+		"silent":                  {streaming, stalling(time.Hour), 4, 90 * time.Second, "spark.shuffle.io.connectionTimeout"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,8 +13,25 @@ import (
 	"github.com/flint/flint/internal/task"
 )
 
+type terminal struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (t *terminal) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(p)
+}
+
+func (t *terminal) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
+}
+
 // status returns what a terminal would show as its status after output.
-func status(output *strings.Builder) string {
+func status(output *terminal) string {
 	synctest.Wait()
 	last := output.String()[strings.LastIndex(output.String(), eraseStatus)+len(eraseStatus):]
 	if !strings.HasPrefix(last, beforeStatus) {
@@ -24,7 +42,7 @@ func status(output *strings.Builder) string {
 
 func TestTheBarFollowsAStageThatLasts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var screen strings.Builder
+		var screen terminal
 		console := NewConsole(&screen, &screen)
 		p := NewProgress(console, func() int { return 51 })
 		defer p.Close()
@@ -37,7 +55,7 @@ func TestTheBarFollowsAStageThatLasts(t *testing.T) {
 			p.OnEvent(event.TaskEnded{Attempt: task.Attempt{Stage: 3}})
 		}
 		time.Sleep(showAfter - time.Millisecond)
-		if synctest.Wait(); screen.Len() > 0 {
+		if synctest.Wait(); screen.String() != "" {
 			t.Errorf("a young stage drew %q", screen.String())
 		}
 		time.Sleep(redrawEvery)

@@ -111,6 +111,9 @@ func (s *system) Create(_ context.Context, path string) (vfs.Writer, error) {
 }
 
 func (w *writer) Write(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil // the library would start a block, and an empty one can never be closed
+	}
 	_ = w.SetDeadline(time.Now().Add(patience)) // the write reports a connection that has closed
 	return w.FileWriter.Write(p)
 }

@@ -1,0 +1,282 @@
+package sqlsink_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	_ "modernc.org/sqlite"
+
+	"github.com/flint/flint"
+	"github.com/flint/flint/flinttest"
+	"github.com/flint/flint/internal/proctest"
+	"github.com/flint/flint/sqlsink"
+)
+
+// doomedDriver holds the driver and source of a database, for a process that dies in the middle of a load.
+const doomedDriver = "DOOMED_DRIVER"
+
+func TestMain(m *testing.M) {
+	flint.Init()
+	if driver, source, found := strings.Cut(os.Getenv(doomedDriver), " "); found {
+		sc, _ := flint.NewContext(context.Background(), flint.NewConf().SetMaster("local[1]"))
+		panic(sqlsink.Insert(context.Background(), numbers(sc, rowCount, func(tc *flint.TaskContext) {
+			if tc.Partition() == 2 {
+				die()
+			}
+		}), sqlsink.Database{Driver: driver, Source: source}, "numbers", "doomed"))
+	}
+	flinttest.Main(m)
+}
+
+func die() {
+	_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+	select {}
+}
+
+const rowCount, partitions = 8000, 4
+
+type number struct{ N int64 }
+
+// numbers calls atEnd when a partition's rows have all been taken.
+func numbers(sc *flint.Context, n int64, atEnd func(*flint.TaskContext)) flint.RDD[number] {
+	return flint.MapPartitions(sc.Range(0, n, 1, flint.Partitions(partitions)), func(tc *flint.TaskContext, in iter.Seq[int64], yield func(number) bool) error {
+		for i := range in {
+			yield(number{i})
+		}
+		if atEnd != nil {
+			atEnd(tc)
+		}
+		return nil
+	})
+}
+
+type database struct {
+	*testing.T
+	sqlsink.Database
+	pool *sql.DB
+}
+
+func (d database) exec(statement string) {
+	d.Helper()
+	_, err := d.pool.Exec(statement)
+	proctest.Must(d, err)
+}
+
+func (d database) count() (rows, distinct int) {
+	proctest.Must(d, d.pool.QueryRow("SELECT COUNT(*), COUNT(DISTINCT n) FROM numbers").Scan(&rows, &distinct))
+	return rows, distinct
+}
+
+func (d database) hasEachOnce(err error) {
+	d.Helper()
+	if rows, distinct := d.count(); err != nil || rows != rowCount || distinct != rowCount {
+		d.Errorf("the table has %d rows, of which %d differ: %v", rows, distinct, err)
+	}
+}
+
+func (d database) context(master string, settings map[string]string) *flint.Context {
+	settings["spark.log.level"] = "ERROR"
+	return flinttest.NewContext(d, master, settings)
+}
+
+func (d database) local() *flint.Context { return d.context("local[2]", map[string]string{}) }
+
+func (d database) cluster(settings map[string]string) *flint.Context {
+	return d.context("local-cluster[2,1,256]", settings)
+}
+
+func TestSQLite(t *testing.T) {
+	suite(t, sqlsink.Database{Driver: "sqlite", Source: filepath.Join(t.TempDir(), "db")})
+}
+
+func suite(t *testing.T, db sqlsink.Database) {
+	pool, err := sql.Open(db.Driver, db.Source)
+	proctest.Must(t, err)
+	defer pool.Close()
+	for name, test := range map[string]func(database){
+		"plain inserts double rows": plainInserts, "killed executors": killedExecutors, "speculation": speculation, "a killed driver": killedDriver,
+		"a changed load": changedLoad, "own statements": ownStatements, "values": values, "mistakes": mistakes, "markers of version 1": storedMarkers,
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := database{t, db, pool}
+			d.exec("DROP TABLE IF EXISTS numbers")
+			d.exec("DROP TABLE IF EXISTS flint_transactions")
+			d.exec("CREATE TABLE numbers (n BIGINT NOT NULL)")
+			test(d)
+		})
+	}
+}
+
+func plainInserts(d database) {
+	db := d.Database
+	err := numbers(d.cluster(map[string]string{}), 40, nil).Coalesce(1).ForeachPartition(d.Context(), func(tc *flint.TaskContext, rows iter.Seq[number]) error {
+		pool, err := sql.Open(db.Driver, db.Source)
+		if err != nil {
+			return err
+		}
+		defer pool.Close()
+		for row := range rows {
+			if _, err := pool.Exec(fmt.Sprintf("INSERT INTO numbers VALUES (%d)", row.N)); err != nil {
+				return err
+			}
+		}
+		if tc.Attempt() == 0 {
+			die()
+		}
+		return nil
+	})
+	if rows, distinct := d.count(); err != nil || rows != 80 || distinct != 40 {
+		d.Errorf("the table has %d rows, of which %d differ: %v", rows, distinct, err)
+	}
+}
+
+func killedExecutors(d database) {
+	d.hasEachOnce(sqlsink.Insert(d.Context(), numbers(d.cluster(map[string]string{}), rowCount, func(tc *flint.TaskContext) {
+		if tc.Attempt() == 0 && tc.Partition() == 1 {
+			die()
+		}
+	}), d.Database, "numbers", "load"))
+}
+
+// speculation has a task and its copy both reach their commits. SQLite's one writer would keep the copy waiting.
+func speculation(d database) {
+	dir, oneWriter := d.TempDir(), d.Driver == "sqlite"
+	sc := d.cluster(map[string]string{"spark.speculation": "true", "spark.speculation.interval": "10ms", "spark.speculation.minTaskRuntime": "10ms"})
+	rows := numbers(sc, rowCount, func(tc *flint.TaskContext) {
+		if tc.Partition() == partitions-1 {
+			_ = os.Mkdir(filepath.Join(dir, fmt.Sprint(tc.Attempt())), 0o700)
+			for start := time.Now(); !oneWriter || time.Since(start) < time.Second; time.Sleep(time.Millisecond) {
+				if arrived, _ := os.ReadDir(dir); len(arrived) > 1 {
+					return
+				}
+			}
+		}
+	})
+	d.hasEachOnce(sqlsink.Insert(d.Context(), rows, d.Database, "numbers", "load"))
+}
+
+func killedDriver(d database) {
+	cmd := exec.Command(os.Args[0])
+	cmd.Env = append(os.Environ(), doomedDriver+"="+d.Driver+" "+d.Source, "TMPDIR="+d.TempDir())
+	proctest.Start(d, cmd).Ends(-1)
+	if rows, _ := d.count(); rows != rowCount/2 {
+		d.Errorf("the first run left %d rows", rows)
+	}
+	for range 2 {
+		d.hasEachOnce(sqlsink.Insert(d.Context(), numbers(d.local(), rowCount, nil), d.Database, "numbers", "doomed"))
+	}
+}
+
+func changedLoad(d database) {
+	sc := d.local()
+	rows := numbers(sc, rowCount, nil)
+	d.hasEachOnce(sqlsink.Insert(d.Context(), rows, d.Database, "numbers", "load"))
+	oneDiffers := flint.Map(rows, func(row number) number { return number{max(row.N, 1)} })
+	for _, other := range []flint.RDD[number]{oneDiffers, rows.Coalesce(2), numbers(sc, rowCount+1, nil)} {
+		if err := sqlsink.Insert(d.Context(), other, d.Database, "numbers", "load"); !errors.Is(err, sqlsink.ErrChanged) {
+			d.Errorf("got %v", err)
+		}
+	}
+	d.hasEachOnce(nil)
+	for before, want := range []int64{0, partitions} {
+		if got, err := sqlsink.Prune(d.Context(), d.Database, time.Now().Add(time.Duration(2*before-1)*time.Hour)); got != want || err != nil {
+			d.Errorf("pruned %d markers, want %d: %v", got, want, err)
+		}
+	}
+	d.exec("DELETE FROM numbers")
+	d.hasEachOnce(sqlsink.Insert(d.Context(), rows.Coalesce(2), d.Database, "numbers", "load"))
+}
+
+func ownStatements(d database) {
+	once := filepath.Join(d.TempDir(), "once")
+	d.exec("INSERT INTO numbers VALUES (0)")
+	for range 2 {
+		proctest.Must(d, sqlsink.Exec(d.Context(), numbers(d.local(), rowCount, nil), d.Database, "count", func(ctx context.Context, tx *sql.Tx, rows iter.Seq[number]) error {
+			n := 0
+			for range rows {
+				n++
+			}
+			_, err := tx.ExecContext(ctx, fmt.Sprint("UPDATE numbers SET n = n + ", n))
+			if os.Mkdir(once, 0o700) == nil {
+				return errors.New("a first failure")
+			}
+			return err
+		}))
+	}
+	var n int
+	if err := d.pool.QueryRow("SELECT n FROM numbers").Scan(&n); n != rowCount {
+		d.Errorf("got %d, %v", n, err)
+	}
+}
+
+func values(d database) {
+	type row struct {
+		RowID *int64
+		Text  string `db:"the \"text\"; --"`
+		Raw   []byte
+		At    time.Time
+		Ratio float64
+		OK    bool
+	}
+	types := map[string][]any{"pgx": {`"the ""text""; --"`, ", raw BYTEA", "TIMESTAMPTZ"}, "mysql": {"`the \"text\"; --`", "CHARACTER SET utf8mb4, raw BLOB", "DATETIME(6)"}, "sqlite": {"`the \"text\"; --`", ", raw BLOB", "TIMESTAMP"}}
+	d.exec("DROP TABLE numbers")
+	d.exec(fmt.Sprintf("CREATE TABLE numbers (row_id BIGINT, %s TEXT %s, at %s, ratio DOUBLE PRECISION, ok BOOLEAN)", types[d.Driver]...))
+	at := time.Date(2024, 3, 5, 1, 2, 3, 4000, time.UTC)
+	want := []row{{nil, `'); DROP TABLE numbers; \N` + "\t\r\n😀", []byte{0, '\\'}, at, 1e-300, true}, {new(int64(-1 << 63)), "", nil, at, 0.1, false}, {new(int64(1<<63 - 1)), `\.`, nil, at, 0, false}}
+	sc := d.local()
+	proctest.Must(d, sqlsink.Insert(d.Context(), flint.Parallelize(sc, want, flint.Partitions(1)), d.Database, "numbers", "values"))
+	for _, n := range []int{1, 2, 7} {
+		got, err := sqlsink.Query[row](sc, d.Database, "SELECT * FROM numbers;", "row_id", flint.Partitions(n)).Collect(d.Context())
+		for i := range got {
+			got[i].At = got[i].At.UTC()
+		}
+		if err != nil || !reflect.DeepEqual(got, want) {
+			d.Errorf("in %d partitions got %v, %v", n, got, err)
+		}
+	}
+}
+
+func mistakes(d database) {
+	sc := d.local()
+	rows := numbers(sc, 4, nil)
+	_, queryErr := sqlsink.Query[number](sc, d.Database, "SELECT n FROM numbers", "id").Count(d.Context())
+	for mention, err := range map[string]error{
+		"the table absent":  sqlsink.Insert(d.Context(), rows, d.Database, "absent", "a"),
+		"no column Other":   sqlsink.Insert(d.Context(), flint.Map(rows, func(number) (r struct{ Other int }) { return r }), d.Database, "numbers", "b"),
+		"the table numbers": sqlsink.Insert(d.Context(), flint.Map(rows, func(number) (r struct{ N *int }) { return r }), d.Database, "numbers", "c"),
+		"the load's id":     sqlsink.Insert(d.Context(), rows, d.Database, "numbers", ""),
+		"no column id":      queryErr,
+	} {
+		if err == nil || !strings.Contains(err.Error(), mention) || strings.Contains(err.Error(), "4 times") {
+			d.Errorf("got %v; want an error at the first try that mentions %q", err, mention)
+		}
+	}
+}
+
+func storedMarkers(d database) {
+	statements, err := os.ReadFile("testdata/markers-v1.sql")
+	proctest.Must(d, err)
+	for statement := range strings.Lines(string(statements)) {
+		d.exec(statement)
+	}
+	rows := numbers(d.local(), rowCount, nil)
+	err = sqlsink.Insert(d.Context(), rows, d.Database, "numbers", "stored")
+	if added, _ := d.count(); err != nil || added != rowCount/partitions {
+		d.Errorf("%d rows were added; want those of the one partition with no marker: %v", added, err)
+	}
+	d.exec("UPDATE flint_transactions SET version = 99")
+	if err := sqlsink.Insert(d.Context(), rows, d.Database, "numbers", "stored"); err == nil || !strings.Contains(err.Error(), "version 99") {
+		d.Errorf("got %v", err)
+	}
+}
