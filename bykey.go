@@ -59,6 +59,7 @@ func (pairWriter[K, V]) Consume(s engine.Step) error {
 			return 0, err
 		}
 		err = feedPairs[K, V](s, 0)(out.Write)
+		s.Task.Metrics.HotKeys = out.HotKeys()
 		return uint64(out.Checksum), err
 	})
 }

@@ -63,5 +63,8 @@ func (sc *Context) Close() error { return sc.driver.Close() }
 // ApplicationID returns the id under which a cluster and the event log know the application.
 func (sc *Context) ApplicationID() string { return sc.driver.ID() }
 
+// WebURL returns the address of the application's web pages, or "" if they are not served.
+func (sc *Context) WebURL() string { return sc.driver.URL() }
+
 // DefaultParallelism returns spark.default.parallelism if that is set, and otherwise the application's cores.
 func (sc *Context) DefaultParallelism() int { return sc.driver.DefaultParallelism() }

@@ -63,7 +63,7 @@ type app struct {
 func start(t testing.TB, master string, settings ...string) app {
 	t.Helper()
 	a := app{recorder: &recorder{}, scratch: t.TempDir()}
-	c := flint.NewConf().SetMaster(master).Set("spark.local.dir", a.scratch).Set("spark.log.level", "ERROR").
+	c := flint.NewConf().SetMaster(master).Set("spark.local.dir", a.scratch).Set("spark.log.level", "ERROR").Set("spark.ui.enabled", "false").
 		Set("spark.scheduler.listenerbus.eventqueue.capacity", "1000000")
 	for _, setting := range settings {
 		key, value, _ := strings.Cut(setting, "=")

@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 func everywhere(t *testing.T, check func(output string) bool, example string, args ...string) {
 	t.Helper()
 	for _, master := range []string{"local[*]", "local-cluster[2,1,1024]"} {
-		cmd := exec.CommandContext(t.Context(), filepath.Join(bin, "flint"), append([]string{"submit", "--master", master, filepath.Join(bin, example)}, args...)...)
+		cmd := exec.CommandContext(t.Context(), filepath.Join(bin, "flint"), append([]string{"submit", "--master", master, "--conf", "spark.log.level=ERROR", filepath.Join(bin, example)}, args...)...)
 		cmd.Dir = t.TempDir()
 		output, err := cmd.CombinedOutput()
 		parts, _ := filepath.Glob(filepath.Join(cmd.Dir, "OUT", "part-*"))

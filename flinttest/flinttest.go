@@ -33,7 +33,8 @@ func NewContext(t testing.TB, master string, settings map[string]string) *flint.
 		// Without it, each executor process would run the tests too.
 		t.Fatal("flinttest: add this to the package's tests: func TestMain(m *testing.M) { flinttest.Main(m) }")
 	}
-	conf := flint.NewConf().SetAppName(t.Name()).SetMaster(master).Set("spark.local.dir", t.TempDir()).Set("spark.ui.showConsoleProgress", "false")
+	conf := flint.NewConf().SetAppName(t.Name()).SetMaster(master).Set("spark.local.dir", t.TempDir()).
+		Set("spark.ui.showConsoleProgress", "false").Set("spark.ui.enabled", "false")
 	for key, value := range settings {
 		conf.Set(key, value)
 	}

@@ -36,6 +36,17 @@ type Elastic interface {
 	Cores() int
 }
 
+// Profiled is a backend whose executors are other processes.
+type Profiled interface {
+	// Profile copies a profile of the executor whose block server is at address.
+	Profile(ctx context.Context, address, kind string, out io.Writer) error
+}
+
+// Logged is a backend that keeps what each executor prints.
+type Logged interface {
+	Log(ctx context.Context, executor string, out io.Writer) error
+}
+
 // Start starts a backend, and waits until it can run tasks or ctx ends.
 type Start func(ctx context.Context, config Config) (Backend, error)
 

@@ -20,7 +20,7 @@ type Config struct {
 	Dir         func() (string, error) // a folder for the next file
 	Compression frame.Compression
 	// Report tells the driver of the blocks that were gained and dropped.
-	Report func(ctx context.Context, added, dropped []task.Block) error
+	Report func(ctx context.Context, added []task.HeldBlock, dropped []task.Block) error
 }
 
 // Store holds an executor's blocks. Its methods are called from many goroutines.
@@ -203,11 +203,12 @@ func (s *Store) free(d data) {
 func (s *Store) Report(ctx context.Context) error {
 	s.reporting.Lock()
 	defer s.reporting.Unlock()
-	var added, dropped []task.Block
+	var added []task.HeldBlock
+	var dropped []task.Block
 	s.mu.Lock()
 	for id := range s.changed {
-		if s.blocks[id] != nil {
-			added = append(added, id)
+		if e := s.blocks[id]; e != nil {
+			added = append(added, task.HeldBlock{Block: id, Memory: e.size, Disk: e.length})
 		} else {
 			dropped = append(dropped, id)
 		}
@@ -221,7 +222,10 @@ func (s *Store) Report(ctx context.Context) error {
 	if err != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		for _, id := range append(added, dropped...) {
+		for _, held := range added {
+			s.changed[held.Block] = true
+		}
+		for _, id := range dropped {
 			s.changed[id] = true
 		}
 	}

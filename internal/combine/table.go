@@ -249,7 +249,7 @@ func (t *Table[V, C]) grow() bool {
 // spill empties the table into its overflow.
 func (t *Table[V, C]) spill() error {
 	t.spilled = true
-	t.space.Metrics.Spills++
+	defer t.space.Metrics.Spilling()()
 	err := t.walk(t.overflow)
 	t.reset()
 	return err

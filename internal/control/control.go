@@ -155,7 +155,7 @@ func (c *Control) MapOutputs(shuffle int) task.MapOutputs {
 }
 
 // UpdateBlocks notes the cached blocks that an executor has gained and dropped.
-func (c *Control) UpdateBlocks(now time.Time, executor string, added, dropped []task.Block) {
+func (c *Control) UpdateBlocks(now time.Time, executor string, added []task.HeldBlock, dropped []task.Block) {
 	c.log.Advance(now)
 	c.stages.UpdateBlocks(executor, added, dropped)
 }
@@ -186,6 +186,9 @@ func (c *Control) Load() sched.Load {
 func (c *Control) Forget(now time.Time, release task.Release) {
 	c.log.Advance(now)
 	c.stages.Forget(release)
+	for _, rdd := range release.RDDs {
+		c.log.Emit(event.Unpersisted{At: c.log.At(), RDD: rdd})
+	}
 }
 
 // Tick acts on the deadlines that have passed.

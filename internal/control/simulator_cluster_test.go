@@ -178,7 +178,7 @@ func (s *simulation) compute(p *process, rdd *lineage.RDD, partition int, stored
 	if s.cached[rdd.ID] {
 		*stored = append(*stored, func() {
 			p.blocks[block] = rows
-			s.control.UpdateBlocks(s.now, p.ID, []task.Block{block}, nil)
+			s.control.UpdateBlocks(s.now, p.ID, []task.HeldBlock{{Block: block}}, nil)
 		})
 	}
 	return rows, nil

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/flint/flint/internal/event"
 	"github.com/flint/flint/internal/lineage"
 	"github.com/flint/flint/internal/task"
 )
@@ -33,16 +34,18 @@ func newCache() cache {
 }
 
 // UpdateBlocks notes the blocks that a live executor has gained, and then those that it has dropped.
-func (d *Scheduler) UpdateBlocks(executor string, added, dropped []task.Block) {
+func (d *Scheduler) UpdateBlocks(executor string, added []task.HeldBlock, dropped []task.Block) {
 	holder, live := d.tasks.Executor(executor)
 	if !live {
 		return
 	}
-	for _, block := range added {
-		d.cache.add(holder, block)
+	for _, held := range added {
+		d.cache.add(holder, held.Block)
+		d.log.Emit(event.BlockUpdated{At: d.log.At(), Executor: executor, Block: held})
 	}
 	for _, block := range dropped {
 		d.cache.remove(executor, block)
+		d.log.Emit(event.BlockUpdated{At: d.log.At(), Executor: executor, Block: task.HeldBlock{Block: block}, Dropped: true})
 	}
 }
 

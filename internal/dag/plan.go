@@ -114,7 +114,7 @@ func (d *Scheduler) register(st *stage, j *job) {
 	}
 	st.info.RDDs = make([]event.RDD, len(st.pipeline))
 	for i, rdd := range st.pipeline {
-		st.info.RDDs[i] = event.RDD{ID: rdd.ID, Name: rdd.Name, Site: rdd.Site, Partitions: rdd.Partitions}
+		st.info.RDDs[i] = event.RDD{ID: rdd.ID, Name: rdd.Name, Site: rdd.Site, Partitions: rdd.Partitions, Level: rdd.Storage.Level()}
 		for _, dep := range rdd.Deps {
 			st.info.RDDs[i].Parents = append(st.info.RDDs[i].Parents, dep.Parent.ID)
 		}

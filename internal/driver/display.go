@@ -2,36 +2,95 @@ package driver
 
 import (
 	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
 
 	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/diagnose"
+	"github.com/flint/flint/internal/event"
 	"github.com/flint/flint/internal/eventbus"
+	"github.com/flint/flint/internal/eventlog"
+	"github.com/flint/flint/internal/monitor"
+	"github.com/flint/flint/internal/sched"
 	"github.com/flint/flint/internal/ui"
+	"github.com/flint/flint/internal/vfs"
+	"github.com/flint/flint/internal/web"
 )
+
+// logPatience is how long the end of an application waits for its event log.
+const logPatience = time.Minute
 
 // display is the event stream and its readers.
 type display struct {
+	settings *conf.Settings
+	console  *ui.Console
 	bus      *eventbus.Bus
 	log      *ui.Log
 	logQueue *eventbus.Subscription
 	progress *ui.Progress
+	monitor  *monitor.Monitor
+	eventLog *eventbus.Subscription
+	site     *web.Site
 }
 
-func newDisplay(console *ui.Console, settings *conf.Settings, listeners []eventbus.Listener) display {
-	capacity := conf.EventQueueCapacity.Get(settings)
-	d := display{bus: new(eventbus.Bus), log: ui.NewLog(console, settings.LogLevel())}
-	d.logQueue = d.bus.Subscribe(d.log, capacity)
+func newDisplay(console *ui.Console, settings *conf.Settings, listeners []eventbus.Listener) *display {
+	d := &display{settings: settings, console: console, bus: new(eventbus.Bus), log: ui.NewLog(console, settings.LogLevel()), monitor: monitor.New(settings)}
+	d.logQueue = d.subscribe(d.log)
 	if conf.ShowConsoleProgress.Get(settings) && console.Columns() > 0 {
 		d.progress = ui.NewProgress(console, console.Columns)
-		d.bus.Subscribe(d.progress, capacity)
+		d.subscribe(d.progress)
 	}
-	for _, listener := range listeners {
-		d.bus.Subscribe(listener, capacity)
+	for _, listener := range append(listeners, d.monitor) {
+		d.subscribe(listener)
 	}
 	return d
 }
 
+func (d *display) subscribe(listener eventbus.Listener) *eventbus.Subscription {
+	return d.bus.Subscribe(listener, conf.EventQueueCapacity.Get(d.settings))
+}
+
+// begin opens the pages' port and the event log, and publishes the first event.
+func (d *display) begin(id string, pools []sched.Pool) (err error) {
+	s := d.settings
+	if conf.UIEnabled.Get(s) {
+		d.site, err = web.Listen(conf.UIHost.Get(s), conf.UIPort.Get(s), conf.PortRetries.Get(s), conf.UIToken.Get(s))
+		if err != nil && (conf.UIHost.IsSet(s) || conf.UIPort.IsSet(s)) {
+			return fmt.Errorf("serve the web pages: %w; see %s and %s", err, conf.UIHost.Name(), conf.UIPort.Name())
+		} else if err != nil { // nobody asked for them, so the application goes on
+			d.log.Inform("the web pages are not served: " + err.Error())
+		}
+	}
+	if conf.EventLogEnabled.Get(s) {
+		writer, err := eventlog.Create(vfs.Files{Context: context.Background(), Settings: s}, id, d.log.Warn)
+		if err != nil {
+			return err
+		}
+		d.eventLog = d.subscribe(writer)
+	}
+	started := event.ApplicationStarted{At: event.At{Time: time.Now()}, ID: id, Name: conf.AppName.Get(s), User: os.Getenv("USER")}
+	for _, shown := range s.Show(false) {
+		started.Settings = append(started.Settings, event.Setting(shown))
+	}
+	for _, p := range pools {
+		mode := map[sched.Mode]string{sched.FIFO: "FIFO", sched.Fair: "FAIR"}[p.Mode]
+		started.Pools = append(started.Pools, event.Pool{Name: p.Name, Mode: mode, Weight: p.Weight, MinShare: p.MinShare})
+	}
+	d.bus.Publish(started)
+	return nil
+}
+
+func (d *display) serve(c controls) {
+	if d.site != nil {
+		d.site.Serve(d.monitor.Handler(c.offered()))
+		d.log.Inform("the web pages are at " + d.site.URL())
+	}
+}
+
 // settle leaves the terminal to the program, which may print or exit as soon as an action returns.
-func (d display) settle() {
+func (d *display) settle() {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	d.logQueue.Flush(ctx)
@@ -40,11 +99,24 @@ func (d display) settle() {
 	}
 }
 
-func (d display) close() {
+func (d *display) close() {
 	if d.progress != nil {
 		d.progress.Close()
 	}
+	if d.site != nil {
+		d.site.Close()
+	}
+	d.bus.Publish(event.ApplicationEnded{At: event.At{Time: time.Now()}})
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	d.bus.Close(ctx)
+	if d.bus.Close(ctx); d.eventLog != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), logPatience)
+		defer cancel()
+		if d.eventLog.Flush(ctx); ctx.Err() != nil {
+			d.log.Warn("the event log is not whole: its file system is too slow")
+		}
+	}
+	if findings := d.monitor.Findings(); d.settings.LogLevel() <= slog.LevelWarn {
+		diagnose.Print(d.console.Stderr(), "flint: ", findings[:min(len(findings), 3)])
+	}
 }

@@ -65,7 +65,7 @@ type Driver struct {
 	loop     *loop
 	backend  backend.Backend
 	janitor  scratch.Janitor
-	display  display
+	display  *display
 	contexts programContexts
 
 	stopOnce sync.Once
@@ -88,6 +88,10 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 	}
 	console := ui.NewConsole(cmp.Or[io.Writer](options.Stdout, os.Stdout), cmp.Or[io.Writer](options.Stderr, os.Stderr))
 	d := &Driver{id: backend.NewID("app"), settings: settings, display: newDisplay(console, settings, options.Listeners)}
+	if err := d.display.begin(d.id, config.Tasks.Pools); err != nil {
+		d.display.close()
+		return nil, err
+	}
 	for _, warning := range append(settings.Warnings(), warnings...) {
 		d.display.log.Warn(warning)
 	}
@@ -101,6 +105,7 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 		return nil, errors.Join(err, d.janitor.Close())
 	}
 	d.loop.start(d.backend)
+	d.display.serve(controls{d})
 	if cluster, ok := d.backend.(backend.Elastic); ok && conf.DynamicAllocation.Get(settings) {
 		go d.loop.allocate(cluster)
 	}
@@ -143,6 +148,22 @@ func (d *Driver) DefaultParallelism() int {
 		return master.Cores
 	}
 	return max(2, master.Executors*master.Cores)
+}
+
+// Listen gives a listener the events from now on.
+func (d *Driver) Listen(listener eventbus.Listener) {
+	d.loop.post(func(time.Time) { d.loop.bus.Subscribe(listener, conf.EventQueueCapacity.Get(d.settings)) })
+}
+
+// Warn logs a message.
+func (d *Driver) Warn(message string) { d.display.log.Warn(message) }
+
+// URL returns that of the pages, if they are served.
+func (d *Driver) URL() string {
+	if d.display.site == nil {
+		return ""
+	}
+	return d.display.site.URL()
 }
 
 // ID returns the application's id.

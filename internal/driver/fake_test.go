@@ -162,7 +162,7 @@ var programs = map[string]func(call) task.Outcome{
 			list, _ := c.env.Driver.BlockHolders(c.ctx, block)
 			return len(list) == 1 && list[0] == c.env.Self
 		}
-		added := c.env.Driver.UpdateBlocks(c.ctx, []task.Block{block}, nil)
+		added := c.env.Driver.UpdateBlocks(c.ctx, []task.HeldBlock{{Block: block}}, nil)
 		held := holders()
 		dropped := c.env.Driver.UpdateBlocks(c.ctx, nil, []task.Block{block})
 		return answer(added, held, dropped, holders())

@@ -34,7 +34,7 @@ type loop struct {
 	lastTurn         time.Time
 }
 
-func newLoop(config control.Config, options Options, display display) *loop {
+func newLoop(config control.Config, options Options, display *display) *loop {
 	return &loop{
 		inbox: mailbox.New[input](), stopped: make(chan struct{}), options: options,
 		merger:  newMerger(options.MergeAccumulators, display.log.Warn),

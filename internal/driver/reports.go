@@ -66,7 +66,7 @@ func (a answers) CanCommit(ctx context.Context, attempt task.ID) (bool, error) {
 }
 
 // UpdateBlocks need not wait: whatever the task reports next queues behind it.
-func (a answers) UpdateBlocks(_ context.Context, added, dropped []task.Block) error {
+func (a answers) UpdateBlocks(_ context.Context, added []task.HeldBlock, dropped []task.Block) error {
 	added, dropped = slices.Clone(added), slices.Clone(dropped)
 	if !a.post(func(now time.Time) { a.control.UpdateBlocks(now, a.asker, added, dropped) }) {
 		return ErrClosed

@@ -12,6 +12,7 @@ import (
 	"github.com/flint/flint/internal/executor"
 	"github.com/flint/flint/internal/frame"
 	"github.com/flint/flint/internal/memory"
+	"github.com/flint/flint/internal/profile"
 	"github.com/flint/flint/internal/shuffle"
 	"github.com/flint/flint/internal/task"
 )
@@ -65,6 +66,11 @@ func (e *engine) Blocks() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST "+shuffle.Route, shuffle.Handler(e.shuffles.Resolver()))
 	mux.Handle(block.Route, e.cache)
+	mux.HandleFunc("GET "+profile.Route+"{kind}", func(w http.ResponseWriter, r *http.Request) {
+		if err := profile.Write(r.Context(), w, r.PathValue("kind")); err != nil {
+			http.Error(w, err.Error(), http.StatusConflict)
+		}
+	})
 	return mux
 }
 

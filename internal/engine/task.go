@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/memory"
 	"github.com/flint/flint/internal/ship"
 	"github.com/flint/flint/internal/spill"
 	"github.com/flint/flint/internal/task"
@@ -42,7 +43,7 @@ type taskKey struct{}
 func InTask(ctx context.Context) bool { return ctx.Value(taskKey{}) != nil }
 
 func (s *stage) Run(ctx context.Context, launch task.Launch) task.Outcome {
-	start := time.Now()
+	start, collected := time.Now(), memory.CollectorTime()
 	t := &Task{Attempt: launch.Attempt, stage: s, operators: make([]any, len(s.nodes))}
 	t.Space = spill.Space{
 		Memory: s.engine.memory.StartTask(), Metrics: &t.outcome.Metrics,
@@ -58,6 +59,7 @@ func (s *stage) Run(ctx context.Context, launch task.Launch) task.Outcome {
 		t.run(launch.Input)
 	}()
 	t.Metrics.RunTime = time.Since(start)
+	t.Metrics.GCTime = min(t.Metrics.RunTime, (memory.CollectorTime()-collected)/time.Duration(s.engine.env.Self.Cores))
 	outcome := t.conclude(ctx)
 	if outcome.Ending != task.Succeeded && len(t.accumulations) > 0 {
 		// A retry that found these in the cache would never add what computing them added.

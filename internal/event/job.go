@@ -1,5 +1,7 @@
 package event
 
+import "github.com/flint/flint/internal/lineage"
+
 // JobStarted reports a submitted job.
 type JobStarted struct {
 	At
@@ -34,6 +36,7 @@ type RDD struct {
 	ID         int
 	Name, Site string
 	Partitions int
+	Level      lineage.Level
 	Parents    []int // RDD ids, in this stage or across a shuffle
 }
 

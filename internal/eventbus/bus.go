@@ -25,10 +25,11 @@ type Bus struct {
 
 // Subscription is one listener's queue.
 type Subscription struct {
-	queue *mailbox.Box[entry]
-	room  atomic.Int64
-	gap   atomic.Int64 // events lost since the last one that was queued
-	done  chan struct{}
+	queue    *mailbox.Box[entry]
+	capacity int64
+	room     atomic.Int64
+	gap      atomic.Int64 // events lost since the last one that was queued
+	done     chan struct{}
 }
 
 type entry struct {
@@ -39,18 +40,24 @@ type entry struct {
 
 // Subscribe gives a listener all later events, of which at most capacity wait for it.
 func (b *Bus) Subscribe(listener Listener, capacity int) *Subscription {
-	s := &Subscription{queue: mailbox.New[entry](), done: make(chan struct{})}
+	s := &Subscription{queue: mailbox.New[entry](), capacity: int64(capacity), done: make(chan struct{})}
 	s.room.Store(int64(capacity))
 	b.subscriptions = append(b.subscriptions, s)
 	go s.deliver(listener)
 	return s
 }
 
-// Publish queues events for every listener. It never blocks.
+// Publish queues events for every listener. It never blocks. Those about jobs and stages have
+// twice the room, so that a burst of tasks does not leave a job running for ever in a listener's eyes.
 func (b *Bus) Publish(events ...event.Event) {
 	for _, s := range b.subscriptions {
 		for _, e := range events {
-			if s.room.Load() == 0 {
+			room := s.room.Load()
+			switch e.(type) {
+			case event.JobStarted, event.JobEnded, event.StageSubmitted, event.StageCompleted, event.ExecutorAdded, event.ExecutorRemoved, event.ApplicationEnded:
+				room += s.capacity
+			}
+			if room <= 0 {
 				s.gap.Add(1)
 				continue
 			}

@@ -56,7 +56,7 @@ type Driver interface {
 	// CanCommit asks for the right to commit the attempt's partition.
 	CanCommit(ctx context.Context, attempt task.ID) (bool, error)
 	// UpdateBlocks reports the cached blocks that this executor has gained and dropped.
-	UpdateBlocks(ctx context.Context, added, dropped []task.Block) error
+	UpdateBlocks(ctx context.Context, added []task.HeldBlock, dropped []task.Block) error
 	// BlockHolders returns the live executors that have a cached block.
 	BlockHolders(ctx context.Context, block task.Block) ([]task.Executor, error)
 	// Executors returns the live executors, among which replicas are placed.

@@ -95,6 +95,7 @@ func (s *Sorter) reserveDecoded(key []byte) bool {
 
 // spill writes what is in memory as a sorted run.
 func (s *Sorter) spill() (err error) {
+	defer s.space.Metrics.Spilling()()
 	if s.file == nil {
 		if s.file, err = s.space.NewFile(); err != nil {
 			return err
@@ -102,7 +103,6 @@ func (s *Sorter) spill() (err error) {
 	}
 	run, err := writeRun(s.file, s.walkMemory)
 	s.runs = append(s.runs, run)
-	s.space.Metrics.Spills++
 	s.release()
 	return err
 }

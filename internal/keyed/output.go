@@ -90,6 +90,7 @@ type Output[K any] struct {
 	writer   *shuffle.Writer
 	placer   *Placer[K]
 	Checksum Checksum
+	sample   keySample
 }
 
 // NewOutput returns the output of the map task that s ends.
@@ -107,6 +108,10 @@ func (o *Output[K]) Write(key, value []byte) error {
 		return err
 	}
 	o.Checksum.Add(hash, reducer)
+	if o.sample.skip--; o.sample.skip < 0 {
+		detail, _ := o.placer.keys.CutDetail(value)
+		o.sample.take(key, detail, hash, reducer)
+	}
 	return o.writer.Write(reducer, key, value)
 }
 

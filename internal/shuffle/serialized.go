@@ -42,7 +42,7 @@ func (s *pointerSorter) add(reducer int, key, value []byte) error {
 				return nil
 			}
 		}
-		s.writer.space.Metrics.Spills++
+		s.writer.space.Metrics.Spills++ // it costs no time, since these bytes are the output's own
 		if err := s.flush(); err != nil {
 			return err
 		}

@@ -49,7 +49,8 @@ type FetchFailure struct {
 
 // Metrics is what an attempt did.
 type Metrics struct {
-	RunTime, FetchWait time.Duration
+	RunTime, FetchWait, SpillTime time.Duration
+	GCTime                        time.Duration // its slot's share of the collector's work in the process
 
 	InputRecords, InputBytes               int64
 	OutputRecords, OutputBytes             int64
@@ -59,4 +60,32 @@ type Metrics struct {
 	PeakMemory                             int64
 
 	ShuffleWriter string // which writer a map task used
+	HotKeys       []HotKey
+}
+
+// HotKey is a key that has a large share of a map task's records, by a sample.
+type HotKey struct {
+	Key     string // as it prints, cut short
+	Reducer int
+	Records int64
+}
+
+// Add adds an attempt's metrics to a total.
+func (m *Metrics) Add(o *Metrics) {
+	m.RunTime, m.FetchWait, m.SpillTime, m.GCTime = m.RunTime+o.RunTime, m.FetchWait+o.FetchWait, m.SpillTime+o.SpillTime, m.GCTime+o.GCTime
+	m.InputRecords, m.InputBytes = m.InputRecords+o.InputRecords, m.InputBytes+o.InputBytes
+	m.OutputRecords, m.OutputBytes = m.OutputRecords+o.OutputRecords, m.OutputBytes+o.OutputBytes
+	m.ShuffleReadRecords, m.ShuffleReadBytes = m.ShuffleReadRecords+o.ShuffleReadRecords, m.ShuffleReadBytes+o.ShuffleReadBytes
+	m.ShuffleWriteRecords, m.ShuffleWriteBytes = m.ShuffleWriteRecords+o.ShuffleWriteRecords, m.ShuffleWriteBytes+o.ShuffleWriteBytes
+	m.Spills, m.SpilledBytes, m.PeakMemory = m.Spills+o.Spills, m.SpilledBytes+o.SpilledBytes, m.PeakMemory+o.PeakMemory
+	if o.ShuffleWriter != "" {
+		m.ShuffleWriter = o.ShuffleWriter
+	}
+}
+
+// Spilling counts a spill. Call the result when that has ended.
+func (m *Metrics) Spilling() (ended func()) {
+	m.Spills++
+	start := time.Now()
+	return func() { m.SpillTime += time.Since(start) }
 }

@@ -38,6 +38,12 @@ type Block struct {
 	Partition int
 }
 
+// HeldBlock is a block in a cache, with the bytes that it takes.
+type HeldBlock struct {
+	Block
+	Memory, Disk int64
+}
+
 // Release lists what nothing can use any more, for executors to remove.
 type Release struct {
 	Shuffles   []int

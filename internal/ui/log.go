@@ -30,6 +30,9 @@ func NewLog(console *Console, level slog.Level) *Log {
 // Warn logs a message at once. Any goroutine may call it.
 func (l *Log) Warn(message string) { l.logger.Warn(message) }
 
+// Inform is Warn for what is no trouble.
+func (l *Log) Inform(message string) { l.logger.Info(message) }
+
 // OnLost says that the log has a gap.
 func (l *Log) OnLost(count int) {
 	l.logger.Warn("the log fell behind and missed events", "count", count)

@@ -36,9 +36,9 @@ func (q questions) CanCommit(ctx context.Context, attempt task.ID) (bool, error)
 	return answer.GetGranted(), rpc.Plain(ctx, err)
 }
 
-func (q questions) UpdateBlocks(ctx context.Context, added, dropped []task.Block) error {
+func (q questions) UpdateBlocks(ctx context.Context, added []task.HeldBlock, dropped []task.Block) error {
 	_, err := q.driver.UpdateBlocks(ctx, &wire.BlockUpdate{
-		Executor: q.asker, Added: wire.Each(added, wire.FromBlock), Dropped: wire.Each(dropped, wire.FromBlock),
+		Executor: q.asker, Added: wire.Each(added, wire.FromHeldBlock), Dropped: wire.Each(dropped, wire.FromBlock),
 	})
 	return rpc.Plain(ctx, err)
 }

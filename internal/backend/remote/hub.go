@@ -6,7 +6,9 @@ package remote
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"net"
 	"strconv"
 	"sync"
@@ -16,6 +18,7 @@ import (
 
 	"github.com/flint/flint/internal/backend"
 	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/profile"
 	"github.com/flint/flint/internal/rpc"
 	"github.com/flint/flint/internal/rpc/wire"
 	"github.com/flint/flint/internal/ship"
@@ -24,13 +27,14 @@ import (
 
 // Hub is the server that executors join. It carries the driver's orders to them.
 type Hub struct {
-	driver     backend.Driver
-	settings   *conf.Settings
-	maxMessage int64
-	address    string
-	server     *grpc.Server
-	closing    chan struct{}
-	running    sync.WaitGroup
+	driver      backend.Driver
+	settings    *conf.Settings
+	maxMessage  int64
+	address     string
+	server      *grpc.Server
+	credentials *rpc.Credentials
+	closing     chan struct{}
+	running     sync.WaitGroup
 	// verdictWait is how long a launcher has to say why a connection closed, before the loss is reported without it.
 	verdictWait time.Duration
 
@@ -50,7 +54,7 @@ func Listen(config backend.Config, address string, secret rpc.Secret) (*Hub, err
 	}
 	h := &Hub{
 		driver: config.Driver, settings: config.Settings, maxMessage: conf.MaxMessageSize.Get(config.Settings),
-		address: listener.Addr().String(), server: credentials.NewServer(),
+		address: listener.Addr().String(), server: credentials.NewServer(), credentials: credentials,
 		closing: make(chan struct{}), peers: map[string]*Peer{}, verdictWait: 200 * time.Millisecond,
 	}
 	wire.RegisterDriverServer(h.server, service{hub: h})
@@ -103,6 +107,13 @@ func (h *Hub) GiveUp(executor string) {
 	if p := h.peer(executor); p != nil {
 		p.dismiss()
 	}
+}
+
+// Profile implements backend.Profiled.
+func (h *Hub) Profile(ctx context.Context, address, kind string, out io.Writer) error {
+	client := h.credentials.HTTPClient()
+	defer client.CloseIdleConnections()
+	return profile.Fetch(ctx, client, address, kind, out)
 }
 
 // Close hangs up on the executors, which makes them exit.

@@ -81,7 +81,7 @@ func (s service) CanCommit(ctx context.Context, request *wire.CommitRequest) (*w
 }
 
 func (s service) UpdateBlocks(ctx context.Context, update *wire.BlockUpdate) (*wire.Nothing, error) {
-	added, dropped := wire.Each(update.Added, (*wire.Block).Task), wire.Each(update.Dropped, (*wire.Block).Task)
+	added, dropped := wire.Each(update.Added, (*wire.Block).Held), wire.Each(update.Dropped, (*wire.Block).Task)
 	return new(wire.Nothing), s.hub.driver.For(update.Executor).UpdateBlocks(ctx, added, dropped)
 }
 

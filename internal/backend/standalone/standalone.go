@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"strconv"
@@ -20,6 +21,7 @@ import (
 	"github.com/flint/flint/internal/backend/remote"
 	"github.com/flint/flint/internal/child"
 	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/manager"
 	"github.com/flint/flint/internal/rpc/wire"
 	"github.com/flint/flint/internal/sched"
 	"github.com/flint/flint/internal/standalone/api"
@@ -202,6 +204,16 @@ func (c *cluster) endure(reason string, limit time.Duration) {
 	if limit == 0 && c.warned != "" {
 		c.idleSince = time.Now().Add(-grace) // time in the queue counts towards no limit
 	}
+}
+
+// Log implements backend.Logged.
+func (c *cluster) Log(ctx context.Context, executor string, out io.Writer) error {
+	m, err := manager.Standalone(ctx, c.config.Settings)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	return m.Logs(ctx, c.config.ID, executor, false, out)
 }
 
 // SetTarget implements backend.Elastic.

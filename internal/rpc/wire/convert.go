@@ -49,6 +49,16 @@ func FromBlock(b task.Block) *Block { return &Block{Rdd: int64(b.RDD), Partition
 // Task converts a block's name.
 func (b *Block) Task() task.Block { return task.Block{RDD: int(b.Rdd), Partition: int(b.Partition)} }
 
+// FromHeldBlock converts a block with its sizes.
+func FromHeldBlock(b task.HeldBlock) *Block {
+	return &Block{Rdd: int64(b.RDD), Partition: int64(b.Partition), Memory: b.Memory, Disk: b.Disk}
+}
+
+// Held converts a block with its sizes.
+func (b *Block) Held() task.HeldBlock {
+	return task.HeldBlock{Block: b.Task(), Memory: b.Memory, Disk: b.Disk}
+}
+
 // FromMapStatus converts a status, which may be nil.
 func FromMapStatus(s *task.MapStatus) *MapStatus {
 	if s == nil {

@@ -1145,6 +1145,9 @@ type Metrics struct {
 	SpilledBytes        int64                  `protobuf:"varint,12,opt,name=spilled_bytes,json=spilledBytes,proto3" json:"spilled_bytes,omitempty"`
 	PeakMemory          int64                  `protobuf:"varint,13,opt,name=peak_memory,json=peakMemory,proto3" json:"peak_memory,omitempty"`
 	ShuffleWriter       string                 `protobuf:"bytes,14,opt,name=shuffle_writer,json=shuffleWriter,proto3" json:"shuffle_writer,omitempty"`
+	SpillNanos          int64                  `protobuf:"varint,15,opt,name=spill_nanos,json=spillNanos,proto3" json:"spill_nanos,omitempty"`
+	GcNanos             int64                  `protobuf:"varint,16,opt,name=gc_nanos,json=gcNanos,proto3" json:"gc_nanos,omitempty"`
+	HotKeys             []*HotKey              `protobuf:"bytes,17,rep,name=hot_keys,json=hotKeys,proto3" json:"hot_keys,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -1277,6 +1280,87 @@ func (x *Metrics) GetShuffleWriter() string {
 	return ""
 }
 
+func (x *Metrics) GetSpillNanos() int64 {
+	if x != nil {
+		return x.SpillNanos
+	}
+	return 0
+}
+
+func (x *Metrics) GetGcNanos() int64 {
+	if x != nil {
+		return x.GcNanos
+	}
+	return 0
+}
+
+func (x *Metrics) GetHotKeys() []*HotKey {
+	if x != nil {
+		return x.HotKeys
+	}
+	return nil
+}
+
+type HotKey struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Reducer       int64                  `protobuf:"varint,2,opt,name=reducer,proto3" json:"reducer,omitempty"`
+	Records       int64                  `protobuf:"varint,3,opt,name=records,proto3" json:"records,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HotKey) Reset() {
+	*x = HotKey{}
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HotKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HotKey) ProtoMessage() {}
+
+func (x *HotKey) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HotKey.ProtoReflect.Descriptor instead.
+func (*HotKey) Descriptor() ([]byte, []int) {
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *HotKey) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *HotKey) GetReducer() int64 {
+	if x != nil {
+		return x.Reducer
+	}
+	return 0
+}
+
+func (x *HotKey) GetRecords() int64 {
+	if x != nil {
+		return x.Records
+	}
+	return 0
+}
+
 type MapStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty if the output is missing.
@@ -1292,7 +1376,7 @@ type MapStatus struct {
 
 func (x *MapStatus) Reset() {
 	*x = MapStatus{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[16]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1304,7 +1388,7 @@ func (x *MapStatus) String() string {
 func (*MapStatus) ProtoMessage() {}
 
 func (x *MapStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[16]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1317,7 +1401,7 @@ func (x *MapStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapStatus.ProtoReflect.Descriptor instead.
 func (*MapStatus) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{16}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *MapStatus) GetExecutor() string {
@@ -1371,7 +1455,7 @@ type MapStatuses struct {
 
 func (x *MapStatuses) Reset() {
 	*x = MapStatuses{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[17]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1383,7 +1467,7 @@ func (x *MapStatuses) String() string {
 func (*MapStatuses) ProtoMessage() {}
 
 func (x *MapStatuses) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[17]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1396,7 +1480,7 @@ func (x *MapStatuses) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapStatuses.ProtoReflect.Descriptor instead.
 func (*MapStatuses) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{17}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *MapStatuses) GetStatuses() []*MapStatus {
@@ -1418,7 +1502,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[18]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1430,7 +1514,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[18]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1443,7 +1527,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{18}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Executor) GetId() string {
@@ -1483,7 +1567,7 @@ type ExecutorList struct {
 
 func (x *ExecutorList) Reset() {
 	*x = ExecutorList{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[19]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1495,7 +1579,7 @@ func (x *ExecutorList) String() string {
 func (*ExecutorList) ProtoMessage() {}
 
 func (x *ExecutorList) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[19]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1508,7 +1592,7 @@ func (x *ExecutorList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecutorList.ProtoReflect.Descriptor instead.
 func (*ExecutorList) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{19}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ExecutorList) GetExecutors() []*Executor {
@@ -1522,13 +1606,15 @@ type Block struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Rdd           int64                  `protobuf:"varint,1,opt,name=rdd,proto3" json:"rdd,omitempty"`
 	Partition     int64                  `protobuf:"varint,2,opt,name=partition,proto3" json:"partition,omitempty"`
+	Memory        int64                  `protobuf:"varint,3,opt,name=memory,proto3" json:"memory,omitempty"`
+	Disk          int64                  `protobuf:"varint,4,opt,name=disk,proto3" json:"disk,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[20]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1540,7 +1626,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[20]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1553,7 +1639,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{20}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Block) GetRdd() int64 {
@@ -1570,6 +1656,20 @@ func (x *Block) GetPartition() int64 {
 	return 0
 }
 
+func (x *Block) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *Block) GetDisk() int64 {
+	if x != nil {
+		return x.Disk
+	}
+	return 0
+}
+
 type BlockUpdate struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Executor      string                 `protobuf:"bytes,1,opt,name=executor,proto3" json:"executor,omitempty"`
@@ -1581,7 +1681,7 @@ type BlockUpdate struct {
 
 func (x *BlockUpdate) Reset() {
 	*x = BlockUpdate{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[21]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1593,7 +1693,7 @@ func (x *BlockUpdate) String() string {
 func (*BlockUpdate) ProtoMessage() {}
 
 func (x *BlockUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[21]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1606,7 +1706,7 @@ func (x *BlockUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockUpdate.ProtoReflect.Descriptor instead.
 func (*BlockUpdate) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{21}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *BlockUpdate) GetExecutor() string {
@@ -1639,7 +1739,7 @@ type ShuffleID struct {
 
 func (x *ShuffleID) Reset() {
 	*x = ShuffleID{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[22]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1651,7 +1751,7 @@ func (x *ShuffleID) String() string {
 func (*ShuffleID) ProtoMessage() {}
 
 func (x *ShuffleID) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[22]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1664,7 +1764,7 @@ func (x *ShuffleID) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShuffleID.ProtoReflect.Descriptor instead.
 func (*ShuffleID) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{22}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ShuffleID) GetId() int64 {
@@ -1683,7 +1783,7 @@ type BroadcastID struct {
 
 func (x *BroadcastID) Reset() {
 	*x = BroadcastID{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[23]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1695,7 +1795,7 @@ func (x *BroadcastID) String() string {
 func (*BroadcastID) ProtoMessage() {}
 
 func (x *BroadcastID) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[23]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1708,7 +1808,7 @@ func (x *BroadcastID) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BroadcastID.ProtoReflect.Descriptor instead.
 func (*BroadcastID) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{23}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *BroadcastID) GetId() int64 {
@@ -1727,7 +1827,7 @@ type CommitRequest struct {
 
 func (x *CommitRequest) Reset() {
 	*x = CommitRequest{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[24]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1739,7 +1839,7 @@ func (x *CommitRequest) String() string {
 func (*CommitRequest) ProtoMessage() {}
 
 func (x *CommitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[24]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1752,7 +1852,7 @@ func (x *CommitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitRequest.ProtoReflect.Descriptor instead.
 func (*CommitRequest) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{24}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CommitRequest) GetAttempt() int64 {
@@ -1771,7 +1871,7 @@ type CommitAnswer struct {
 
 func (x *CommitAnswer) Reset() {
 	*x = CommitAnswer{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[25]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1783,7 +1883,7 @@ func (x *CommitAnswer) String() string {
 func (*CommitAnswer) ProtoMessage() {}
 
 func (x *CommitAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[25]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1796,7 +1896,7 @@ func (x *CommitAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitAnswer.ProtoReflect.Descriptor instead.
 func (*CommitAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{25}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CommitAnswer) GetGranted() bool {
@@ -1814,7 +1914,7 @@ type Nothing struct {
 
 func (x *Nothing) Reset() {
 	*x = Nothing{}
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[26]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1826,7 +1926,7 @@ func (x *Nothing) String() string {
 func (*Nothing) ProtoMessage() {}
 
 func (x *Nothing) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_rpc_wire_executor_proto_msgTypes[26]
+	mi := &file_internal_rpc_wire_executor_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1839,7 +1939,7 @@ func (x *Nothing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nothing.ProtoReflect.Descriptor instead.
 func (*Nothing) Descriptor() ([]byte, []int) {
-	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{26}
+	return file_internal_rpc_wire_executor_proto_rawDescGZIP(), []int{27}
 }
 
 var File_internal_rpc_wire_executor_proto protoreflect.FileDescriptor
@@ -1938,7 +2038,7 @@ const file_internal_rpc_wire_executor_proto_rawDesc = "" +
 	"\x03map\x18\x02 \x01(\x03R\x03map\x12\x18\n" +
 	"\aattempt\x18\x03 \x01(\x03R\aattempt\x12\x1a\n" +
 	"\bexecutor\x18\x04 \x01(\tR\bexecutor\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\fR\amessage\"\xa9\x04\n" +
+	"\amessage\x18\x05 \x01(\fR\amessage\"\x98\x05\n" +
 	"\aMetrics\x12\x1b\n" +
 	"\trun_nanos\x18\x01 \x01(\x03R\brunNanos\x12(\n" +
 	"\x10fetch_wait_nanos\x18\x02 \x01(\x03R\x0efetchWaitNanos\x12#\n" +
@@ -1956,7 +2056,15 @@ const file_internal_rpc_wire_executor_proto_rawDesc = "" +
 	"\rspilled_bytes\x18\f \x01(\x03R\fspilledBytes\x12\x1f\n" +
 	"\vpeak_memory\x18\r \x01(\x03R\n" +
 	"peakMemory\x12%\n" +
-	"\x0eshuffle_writer\x18\x0e \x01(\tR\rshuffleWriter\"\xa1\x01\n" +
+	"\x0eshuffle_writer\x18\x0e \x01(\tR\rshuffleWriter\x12\x1f\n" +
+	"\vspill_nanos\x18\x0f \x01(\x03R\n" +
+	"spillNanos\x12\x19\n" +
+	"\bgc_nanos\x18\x10 \x01(\x03R\agcNanos\x121\n" +
+	"\bhot_keys\x18\x11 \x03(\v2\x16.flint.executor.HotKeyR\ahotKeys\"N\n" +
+	"\x06HotKey\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\fR\x03key\x12\x18\n" +
+	"\areducer\x18\x02 \x01(\x03R\areducer\x12\x18\n" +
+	"\arecords\x18\x03 \x01(\x03R\arecords\"\xa1\x01\n" +
 	"\tMapStatus\x12\x1a\n" +
 	"\bexecutor\x18\x01 \x01(\tR\bexecutor\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +
@@ -1972,10 +2080,12 @@ const file_internal_rpc_wire_executor_proto_rawDesc = "" +
 	"\aaddress\x18\x03 \x01(\tR\aaddress\x12\x14\n" +
 	"\x05cores\x18\x04 \x01(\x03R\x05cores\"F\n" +
 	"\fExecutorList\x126\n" +
-	"\texecutors\x18\x01 \x03(\v2\x18.flint.executor.ExecutorR\texecutors\"7\n" +
+	"\texecutors\x18\x01 \x03(\v2\x18.flint.executor.ExecutorR\texecutors\"c\n" +
 	"\x05Block\x12\x10\n" +
 	"\x03rdd\x18\x01 \x01(\x03R\x03rdd\x12\x1c\n" +
-	"\tpartition\x18\x02 \x01(\x03R\tpartition\"\x87\x01\n" +
+	"\tpartition\x18\x02 \x01(\x03R\tpartition\x12\x16\n" +
+	"\x06memory\x18\x03 \x01(\x03R\x06memory\x12\x12\n" +
+	"\x04disk\x18\x04 \x01(\x03R\x04disk\"\x87\x01\n" +
 	"\vBlockUpdate\x12\x1a\n" +
 	"\bexecutor\x18\x01 \x01(\tR\bexecutor\x12+\n" +
 	"\x05added\x18\x02 \x03(\v2\x15.flint.executor.BlockR\x05added\x12/\n" +
@@ -2012,7 +2122,7 @@ func file_internal_rpc_wire_executor_proto_rawDescGZIP() []byte {
 	return file_internal_rpc_wire_executor_proto_rawDescData
 }
 
-var file_internal_rpc_wire_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_internal_rpc_wire_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_internal_rpc_wire_executor_proto_goTypes = []any{
 	(*Assignment)(nil),    // 0: flint.executor.Assignment
 	(*Hello)(nil),         // 1: flint.executor.Hello
@@ -2030,21 +2140,22 @@ var file_internal_rpc_wire_executor_proto_goTypes = []any{
 	(*Failure)(nil),       // 13: flint.executor.Failure
 	(*FetchFailure)(nil),  // 14: flint.executor.FetchFailure
 	(*Metrics)(nil),       // 15: flint.executor.Metrics
-	(*MapStatus)(nil),     // 16: flint.executor.MapStatus
-	(*MapStatuses)(nil),   // 17: flint.executor.MapStatuses
-	(*Executor)(nil),      // 18: flint.executor.Executor
-	(*ExecutorList)(nil),  // 19: flint.executor.ExecutorList
-	(*Block)(nil),         // 20: flint.executor.Block
-	(*BlockUpdate)(nil),   // 21: flint.executor.BlockUpdate
-	(*ShuffleID)(nil),     // 22: flint.executor.ShuffleID
-	(*BroadcastID)(nil),   // 23: flint.executor.BroadcastID
-	(*CommitRequest)(nil), // 24: flint.executor.CommitRequest
-	(*CommitAnswer)(nil),  // 25: flint.executor.CommitAnswer
-	(*Nothing)(nil),       // 26: flint.executor.Nothing
-	nil,                   // 27: flint.executor.Welcome.SettingsEntry
+	(*HotKey)(nil),        // 16: flint.executor.HotKey
+	(*MapStatus)(nil),     // 17: flint.executor.MapStatus
+	(*MapStatuses)(nil),   // 18: flint.executor.MapStatuses
+	(*Executor)(nil),      // 19: flint.executor.Executor
+	(*ExecutorList)(nil),  // 20: flint.executor.ExecutorList
+	(*Block)(nil),         // 21: flint.executor.Block
+	(*BlockUpdate)(nil),   // 22: flint.executor.BlockUpdate
+	(*ShuffleID)(nil),     // 23: flint.executor.ShuffleID
+	(*BroadcastID)(nil),   // 24: flint.executor.BroadcastID
+	(*CommitRequest)(nil), // 25: flint.executor.CommitRequest
+	(*CommitAnswer)(nil),  // 26: flint.executor.CommitAnswer
+	(*Nothing)(nil),       // 27: flint.executor.Nothing
+	nil,                   // 28: flint.executor.Welcome.SettingsEntry
 }
 var file_internal_rpc_wire_executor_proto_depIdxs = []int32{
-	27, // 0: flint.executor.Welcome.settings:type_name -> flint.executor.Welcome.SettingsEntry
+	28, // 0: flint.executor.Welcome.settings:type_name -> flint.executor.Welcome.SettingsEntry
 	3,  // 1: flint.executor.Orders.part:type_name -> flint.executor.Part
 	6,  // 2: flint.executor.Orders.orders:type_name -> flint.executor.Order
 	7,  // 3: flint.executor.Order.stage:type_name -> flint.executor.Stage
@@ -2055,41 +2166,42 @@ var file_internal_rpc_wire_executor_proto_depIdxs = []int32{
 	4,  // 8: flint.executor.Launch.input:type_name -> flint.executor.Blob
 	3,  // 9: flint.executor.Reports.part:type_name -> flint.executor.Part
 	12, // 10: flint.executor.Reports.reports:type_name -> flint.executor.Report
-	18, // 11: flint.executor.Reports.ready:type_name -> flint.executor.Executor
+	19, // 11: flint.executor.Reports.ready:type_name -> flint.executor.Executor
 	4,  // 12: flint.executor.Report.value:type_name -> flint.executor.Blob
 	4,  // 13: flint.executor.Report.accumulators:type_name -> flint.executor.Blob
-	16, // 14: flint.executor.Report.map_status:type_name -> flint.executor.MapStatus
+	17, // 14: flint.executor.Report.map_status:type_name -> flint.executor.MapStatus
 	13, // 15: flint.executor.Report.failure:type_name -> flint.executor.Failure
 	14, // 16: flint.executor.Report.fetch:type_name -> flint.executor.FetchFailure
 	15, // 17: flint.executor.Report.metrics:type_name -> flint.executor.Metrics
 	4,  // 18: flint.executor.Failure.message:type_name -> flint.executor.Blob
 	4,  // 19: flint.executor.Failure.stack:type_name -> flint.executor.Blob
 	4,  // 20: flint.executor.Failure.cause:type_name -> flint.executor.Blob
-	16, // 21: flint.executor.MapStatuses.statuses:type_name -> flint.executor.MapStatus
-	18, // 22: flint.executor.ExecutorList.executors:type_name -> flint.executor.Executor
-	20, // 23: flint.executor.BlockUpdate.added:type_name -> flint.executor.Block
-	20, // 24: flint.executor.BlockUpdate.dropped:type_name -> flint.executor.Block
-	1,  // 25: flint.executor.Driver.Register:input_type -> flint.executor.Hello
-	11, // 26: flint.executor.Driver.Attach:input_type -> flint.executor.Reports
-	22, // 27: flint.executor.Driver.MapOutputs:input_type -> flint.executor.ShuffleID
-	24, // 28: flint.executor.Driver.CanCommit:input_type -> flint.executor.CommitRequest
-	21, // 29: flint.executor.Driver.UpdateBlocks:input_type -> flint.executor.BlockUpdate
-	20, // 30: flint.executor.Driver.BlockHolders:input_type -> flint.executor.Block
-	26, // 31: flint.executor.Driver.Executors:input_type -> flint.executor.Nothing
-	23, // 32: flint.executor.Driver.Broadcast:input_type -> flint.executor.BroadcastID
-	2,  // 33: flint.executor.Driver.Register:output_type -> flint.executor.Welcome
-	5,  // 34: flint.executor.Driver.Attach:output_type -> flint.executor.Orders
-	17, // 35: flint.executor.Driver.MapOutputs:output_type -> flint.executor.MapStatuses
-	25, // 36: flint.executor.Driver.CanCommit:output_type -> flint.executor.CommitAnswer
-	26, // 37: flint.executor.Driver.UpdateBlocks:output_type -> flint.executor.Nothing
-	19, // 38: flint.executor.Driver.BlockHolders:output_type -> flint.executor.ExecutorList
-	19, // 39: flint.executor.Driver.Executors:output_type -> flint.executor.ExecutorList
-	3,  // 40: flint.executor.Driver.Broadcast:output_type -> flint.executor.Part
-	33, // [33:41] is the sub-list for method output_type
-	25, // [25:33] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	16, // 21: flint.executor.Metrics.hot_keys:type_name -> flint.executor.HotKey
+	17, // 22: flint.executor.MapStatuses.statuses:type_name -> flint.executor.MapStatus
+	19, // 23: flint.executor.ExecutorList.executors:type_name -> flint.executor.Executor
+	21, // 24: flint.executor.BlockUpdate.added:type_name -> flint.executor.Block
+	21, // 25: flint.executor.BlockUpdate.dropped:type_name -> flint.executor.Block
+	1,  // 26: flint.executor.Driver.Register:input_type -> flint.executor.Hello
+	11, // 27: flint.executor.Driver.Attach:input_type -> flint.executor.Reports
+	23, // 28: flint.executor.Driver.MapOutputs:input_type -> flint.executor.ShuffleID
+	25, // 29: flint.executor.Driver.CanCommit:input_type -> flint.executor.CommitRequest
+	22, // 30: flint.executor.Driver.UpdateBlocks:input_type -> flint.executor.BlockUpdate
+	21, // 31: flint.executor.Driver.BlockHolders:input_type -> flint.executor.Block
+	27, // 32: flint.executor.Driver.Executors:input_type -> flint.executor.Nothing
+	24, // 33: flint.executor.Driver.Broadcast:input_type -> flint.executor.BroadcastID
+	2,  // 34: flint.executor.Driver.Register:output_type -> flint.executor.Welcome
+	5,  // 35: flint.executor.Driver.Attach:output_type -> flint.executor.Orders
+	18, // 36: flint.executor.Driver.MapOutputs:output_type -> flint.executor.MapStatuses
+	26, // 37: flint.executor.Driver.CanCommit:output_type -> flint.executor.CommitAnswer
+	27, // 38: flint.executor.Driver.UpdateBlocks:output_type -> flint.executor.Nothing
+	20, // 39: flint.executor.Driver.BlockHolders:output_type -> flint.executor.ExecutorList
+	20, // 40: flint.executor.Driver.Executors:output_type -> flint.executor.ExecutorList
+	3,  // 41: flint.executor.Driver.Broadcast:output_type -> flint.executor.Part
+	34, // [34:42] is the sub-list for method output_type
+	26, // [26:34] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_internal_rpc_wire_executor_proto_init() }
@@ -2110,7 +2222,7 @@ func file_internal_rpc_wire_executor_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_rpc_wire_executor_proto_rawDesc), len(file_internal_rpc_wire_executor_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -48,7 +48,10 @@ func (r *Report) Task(open func(*Blob) []byte) (task.ID, task.Outcome) {
 
 func fromMetrics(m task.Metrics) *Metrics {
 	return &Metrics{
-		RunNanos: int64(m.RunTime), FetchWaitNanos: int64(m.FetchWait),
+		RunNanos: int64(m.RunTime), FetchWaitNanos: int64(m.FetchWait), SpillNanos: int64(m.SpillTime), GcNanos: int64(m.GCTime),
+		HotKeys: Each(m.HotKeys, func(k task.HotKey) *HotKey {
+			return &HotKey{Key: []byte(k.Key), Reducer: int64(k.Reducer), Records: k.Records}
+		}),
 		InputRecords: m.InputRecords, InputBytes: m.InputBytes,
 		OutputRecords: m.OutputRecords, OutputBytes: m.OutputBytes,
 		ShuffleReadRecords: m.ShuffleReadRecords, ShuffleReadBytes: m.ShuffleReadBytes,
@@ -62,7 +65,10 @@ func (m *Metrics) task() task.Metrics {
 		return task.Metrics{}
 	}
 	return task.Metrics{
-		RunTime: time.Duration(m.RunNanos), FetchWait: time.Duration(m.FetchWaitNanos),
+		RunTime: time.Duration(m.RunNanos), FetchWait: time.Duration(m.FetchWaitNanos), SpillTime: time.Duration(m.SpillNanos), GCTime: time.Duration(m.GcNanos),
+		HotKeys: Each(m.HotKeys, func(k *HotKey) task.HotKey {
+			return task.HotKey{Key: string(k.Key), Reducer: int(k.Reducer), Records: k.Records}
+		}),
 		InputRecords: m.InputRecords, InputBytes: m.InputBytes,
 		OutputRecords: m.OutputRecords, OutputBytes: m.OutputBytes,
 		ShuffleReadRecords: m.ShuffleReadRecords, ShuffleReadBytes: m.ShuffleReadBytes,

@@ -1,0 +1,41 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/flint/flint/internal/backend"
+	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/monitor"
+	"github.com/flint/flint/internal/profile"
+)
+
+// controls is what the web pages may ask of the driver.
+type controls struct{ *Driver }
+
+func (c controls) offered() monitor.Controls {
+	offered := monitor.Controls{Profile: c.profile}
+	if conf.UIKillEnabled.Get(c.settings) {
+		offered.Kill = c.kill
+	}
+	if logged, ok := c.backend.(backend.Logged); ok {
+		offered.Log = logged.Log
+	}
+	return offered
+}
+
+func (c controls) kill(job int) {
+	c.loop.post(func(now time.Time) {
+		c.loop.control.CancelJob(now, job, fmt.Errorf("%w on the web page", context.Canceled))
+	})
+}
+
+// profile takes the driver's own if address is empty.
+func (c controls) profile(ctx context.Context, address, kind string, out io.Writer) error {
+	if remote, ok := c.backend.(backend.Profiled); ok && address != "" {
+		return remote.Profile(ctx, address, kind, out)
+	}
+	return profile.Write(ctx, out, kind)
+}
