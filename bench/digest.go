@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/parquet-go/parquet-go"
 	"github.com/zeebo/xxh3"
 )
 
@@ -38,6 +40,29 @@ func digestInAnyOrder(out string) (string, error) {
 		return lines.Err()
 	})
 	return fmt.Sprintf("%d lines, hash %016x", count, sum), err
+}
+
+// digestOfOrders sums up the rows of Parquet files, as the library reads them.
+func digestOfOrders(out string) (string, error) {
+	type order struct {
+		ID       int64   `parquet:"id"`
+		Customer string  `parquet:"customer"`
+		Placed   int64   `parquet:"placed,timestamp(microsecond)"`
+		Price    float64 `parquet:"price"`
+		Note     string  `parquet:"note"`
+	}
+	var count, sum uint64
+	parts, _ := filepath.Glob(filepath.Join(out, "part-*"))
+	for _, part := range parts {
+		rows, err := parquet.ReadFile[order](part)
+		if err != nil {
+			return "", err
+		}
+		for _, o := range rows {
+			count, sum = count+1, sum+xxh3.HashStringSeed(o.Customer+o.Note, uint64(o.ID+o.Placed)^math.Float64bits(o.Price))
+		}
+	}
+	return fmt.Sprintf("%d rows, hash %016x", count, sum), nil
 }
 
 // digestOfRanks sums up node<TAB>rank lines to nine digits, since floats depend on the order of their additions.

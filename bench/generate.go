@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -39,6 +40,7 @@ var (
 	zipfText    = generated("text", func(mb int) []file { return parts(0, mb*1e6, zipfLines()) })
 	sortRecords = generated("sort", func(mb int) []file { return parts(0, mb*1e6, sortLine) })
 	graph       = generated("graph", func(mb int) []file { return parts(mb*10_000, 0, linkLines(mb*1000)) })
+	orderTable  = generated("orders", func(mb int) []file { return parts(mb*10_000, 0, orderLine) })
 	sales       = generated("sales", func(mb int) []file { return salesFiles(mb * 20_000) })
 )
 
@@ -123,6 +125,15 @@ func salesFiles(orders int) []file {
 			return fmt.Appendf(b, "%d,%d,%d\n", i, r.IntN(len(ids)), 1+r.IntN(100_000))
 		}},
 	}
+}
+
+// orderLine makes a CSV with a header, and numbers, times and texts, of which some are quoted.
+func orderLine(b []byte, i int, r *rand.Rand) []byte {
+	if i == 0 {
+		return append(b, "id,customer,placed,price,note\n"...)
+	}
+	placed, note := time.Unix(1.7e9+r.Int64N(3e7), 0).UTC(), []string{"gift", "by noon", `"fragile, glass"`, "none"}[r.IntN(4)]
+	return fmt.Appendf(b, "%d,customer %d,%s,%.2f,%s\n", r.Int64N(1e12), r.IntN(100_000), placed.Format(time.RFC3339), 1000*r.Float64(), note)
 }
 
 // zipfLines makes lines of 8 to 16 words. A word's frequency is the inverse of its rank.

@@ -22,7 +22,7 @@ func TestIntegrationEveryJobAgreesOnEveryMaster(t *testing.T) {
 			t.Errorf("%s has %d rows:\n%s", j.name, rows, &table)
 		}
 	}
-	const inputs = 4
+	const inputs = 5
 	if left, err := os.ReadDir(o.dir); len(left) != inputs || err != nil {
 		t.Errorf("more than the inputs remain: %v, %v", left, err)
 	}

@@ -6,7 +6,7 @@ import "cmp"
 // NAME-API of spark/Jobs.scala for each of its APIs, and the fastest counts.
 type job struct {
 	name      string
-	example   string // if it is not the name
+	pkg       string // if it is not the example of that name
 	input     input
 	digest    func(out string) (string, error) // equal for outputs that agree; nil for a job of programs
 	sparkAPIs []string
@@ -40,11 +40,12 @@ var jobs = []job{
 	{name: "sort", input: sortRecords, digest: digestInOrder, sparkAPIs: bothAPIs, masters: bothMasters},
 	{name: "join", input: sales, digest: digestInAnyOrder, sparkAPIs: []string{"rdd", "broadcast"}, masters: bothMasters},
 	{name: "pagerank", input: graph, digest: digestOfRanks, sparkAPIs: rddAPI, masters: bothMasters},
+	{name: "convert", pkg: "./bench/convert", input: orderTable, digest: digestOfOrders, sparkAPIs: []string{"dataframe"}, masters: bothMasters},
 	{name: "tasks", input: count(50), sparkAPIs: rddAPI, masters: []string{cluster}, clock: insideBoth},
 	{name: "latency", input: count(1), sparkAPIs: rddAPI, masters: bothMasters, clock: insideBoth},
 	{name: "hello", input: count(1), sparkAPIs: rddAPI, masters: bothMasters, clock: wholeProcess},
 	// These two show that the memory budget holds.
-	{name: "sort-512m", example: "sort", input: sortRecords, digest: digestInOrder, masters: []string{local}, conf: []string{"spark.driver.memory=512m"}},
+	{name: "sort-512m", pkg: "./examples/sort", input: sortRecords, digest: digestInOrder, masters: []string{local}, conf: []string{"spark.driver.memory=512m"}},
 	{name: "onekey", input: sortRecords, masters: []string{local}, conf: []string{"spark.driver.memory=128m"}},
 }
 
@@ -53,5 +54,5 @@ func (j job) program() (pkg string, args []string) {
 	if j.digest == nil {
 		return "./bench/programs", []string{j.name}
 	}
-	return "./examples/" + cmp.Or(j.example, j.name), nil
+	return cmp.Or(j.pkg, "./examples/"+j.name), nil
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/flint/flint/internal/proctest"
 )
 
 var bin string
@@ -117,6 +119,26 @@ func TestPageRank(t *testing.T) {
 func TestKMeans(t *testing.T) {
 	in := folder(t, map[string]string{"points": "0 0\n10,10\n0 2\n\n12 10\n-9 5\n"})
 	everywhere(t, is("-9 5\n0 1\n11 10\n"), "kmeans", in)
+}
+
+func TestETLLoadsEachRowOnceHoweverOftenItRuns(t *testing.T) {
+	everywhere(t, func(got string) bool {
+		return strings.Contains(got, `line 6: Placed "yesterday"`) && strings.Contains(got, `line 8: Cents "12.50"`) && strings.HasSuffix(got, "the table has 3 orders, of 3650 cents\n")
+	}, "etl", "-db", filepath.Join(t.TempDir(), "orders.db"))
+}
+
+func TestHistoryAndDiagnoseReadALog(t *testing.T) {
+	logs := t.TempDir()
+	flint := func(args ...string) *proctest.Process {
+		return proctest.Start(t, exec.Command(filepath.Join(bin, "flint"), args...))
+	}
+	flint("submit", "--name", "tally", "-c", "spark.eventLog.enabled=true", "-c", "spark.eventLog.dir="+logs, filepath.Join(bin, "wordcount")).Ends(0)
+	written, _ := filepath.Glob(logs + "/app-*")
+	flint(append([]string{"diagnose", "--min-cost", "1h"}, written...)...).Ends(0, "Nothing stands out")
+	flint("diagnose", logs+"/absent").Ends(1, logs+"/absent")
+	proctest.Serves(t, flint("history", "--port", "0", logs).Await(`pages=(\S+)`)+"/api/v1/applications", `"tally"`)
+	proctest.Must(t, os.Truncate(written[0], 20))
+	flint("diagnose", written[0]).Ends(1, "damaged")
 }
 
 func TestPi(t *testing.T) {

@@ -10,6 +10,7 @@
 package flinttest
 
 import (
+	"flag"
 	"os"
 	"sync/atomic"
 	"testing"
@@ -21,6 +22,7 @@ var handedOver atomic.Bool
 
 // Main hands over to the executor if this process is one, and otherwise runs the tests and exits. Call it from TestMain.
 func Main(m *testing.M) {
+	flag.Parse() // so that executors see the tests' own flags
 	flint.Init()
 	handedOver.Store(true)
 	os.Exit(m.Run())

@@ -93,11 +93,11 @@ func TestQuotedLineBreaksAtEverySplitSize(t *testing.T) {
 	type pair struct{ A, B string }
 	sc, r := local(t), rand.New(rand.NewPCG(1, 2))
 	cell := func() string {
-		text := "x"
+		text := []byte("x")
 		for range r.IntN(6) {
-			text += []string{`"`, "\n", ",", "A,B\n", `","`, "y"}[r.IntN(6)]
+			text = append(text, []string{`"`, "\n", ",", "A,B\n", `","`, "y"}[r.IntN(6)]...)
 		}
-		return text
+		return string(text)
 	}
 	for range 5 {
 		var text strings.Builder

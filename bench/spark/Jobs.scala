@@ -53,6 +53,10 @@ object Jobs {
       ranks.map { case (node, rank) => s"$node\t$rank" }.saveAsTextFile(out)
       links.unpersist(blocking = true)
     },
+    "convert-dataframe" -> { (in, out) =>
+      spark.conf.set("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
+      spark.read.schema("id LONG, customer STRING, placed TIMESTAMP, price DOUBLE, note STRING").option("header", true).csv(in).write.parquet(out)
+    },
     "tasks-rdd" -> { (count, _) => println(s"ANSWER ${sc.parallelize(Seq.empty[Int], count.toInt).count()}") },
     "latency-rdd" -> { (count, _) =>
       val runs = Array.fill(count.toInt) {

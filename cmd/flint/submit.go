@@ -13,6 +13,7 @@ import (
 	"github.com/flint/flint/internal/appfiles"
 	"github.com/flint/flint/internal/backend"
 	"github.com/flint/flint/internal/conf"
+	"github.com/flint/flint/internal/kube"
 	"github.com/flint/flint/internal/manager"
 	"github.com/flint/flint/internal/ui"
 )
@@ -114,7 +115,7 @@ func withManager(ctx context.Context, settings *conf.Settings, use func(manager.
 	return use(m)
 }
 
-var managers = map[conf.MasterKind]func(context.Context, *conf.Settings) (manager.Manager, error){conf.Standalone: manager.Standalone}
+var managers = map[conf.MasterKind]func(context.Context, *conf.Settings) (manager.Manager, error){conf.Standalone: manager.Standalone, conf.Kubernetes: kube.Manager}
 
 func printState(ctx context.Context, out io.Writer, m manager.Manager, id string) error {
 	state, err := m.State(ctx, id)
@@ -129,14 +130,14 @@ func submitToCluster(cmd *cobra.Command, m manager.Manager, args []string, setti
 	if driver.Files, err = appfiles.List(settings); err != nil {
 		return err
 	}
-	platform, err := m.Platform(ctx)
-	if err != nil {
+	if driver.Platform, err = m.Platform(ctx); err != nil {
 		return err
 	}
-	if driver.Program, driver.Args[0], err = findOrBuild(ctx, args[0], platform); err != nil {
+	if path, inImage := strings.CutPrefix(args[0], "local://"); inImage && settings.Master().Kind == conf.Kubernetes {
+		driver.Args[0] = path
+	} else if driver.Program, driver.Args[0], err = findOrBuild(ctx, args[0], driver.Platform); err != nil {
 		return err
-	}
-	if driver.Platform, err = platformOf(driver.Program); err != nil {
+	} else if driver.Platform, err = platformOf(driver.Program); err != nil {
 		return err
 	}
 	if err := m.Submit(ctx, driver); err != nil {

@@ -82,14 +82,14 @@ bad value " , " for spark.local.dir (from --conf): it must be at least one folde
 
 func TestWarningsNameTheNearestKey(t *testing.T) {
 	for key, ending := range map[string]string{
-		"spark.default.paralellism":    "did you mean spark.default.parallelism?",
-		"sprak.default.parallelism":    "did you mean spark.default.parallelism?",
-		"default.parallelism":          "did you mean spark.default.parallelism?",
-		"flint.master":                 "did you mean spark.master?",
-		"Spark.App.Name":               "did you mean spark.app.name?",
-		"\ufeffspark.app.name":         "did you mean spark.app.name?",
+		"spark.default.paralellism":      "did you mean spark.default.parallelism?",
+		"sprak.default.parallelism":      "did you mean spark.default.parallelism?",
+		"default.parallelism":            "did you mean spark.default.parallelism?",
+		"flint.master":                   "did you mean spark.master?",
+		"Spark.App.Name":                 "did you mean spark.app.name?",
+		"\ufeffspark.app.name":           "did you mean spark.app.name?",
 		"spark.myapp.shuffle.partitions": "(from --conf) has no effect",
-		"spark.a":                      "(from --conf) has no effect",
+		"spark.a":                        "(from --conf) has no effect",
 	} {
 		got := mustNew(t, layer("--conf", key, "7", "spark.app.name", "known")).Warnings()
 		if len(got) != 1 || !strings.HasSuffix(got[0], ending) {

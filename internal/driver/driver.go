@@ -68,6 +68,9 @@ type Driver struct {
 	display  *display
 	contexts programContexts
 
+	abortStart context.CancelCauseFunc
+	started    chan struct{} // closed once the backend has started, or failed to
+
 	stopOnce sync.Once
 	stopErr  error
 }
@@ -96,24 +99,35 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 		d.display.log.Warn(warning)
 	}
 	d.loop = newLoop(config, options, d.display)
-	d.backend, err = startBackend(ctx, options.NewEngine, backend.Config{
-		ID: d.id, Settings: settings, Driver: reports{d.loop}, Janitor: &d.janitor, Warn: d.display.log.Warn,
-		Stdout: console.Stdout(), Stderr: console.Stderr(),
-	})
-	if err != nil {
-		d.display.close()
-		return nil, errors.Join(err, d.janitor.Close())
-	}
-	d.loop.start(d.backend)
-	d.display.serve(controls{d})
-	if cluster, ok := d.backend.(backend.Elastic); ok && conf.DynamicAllocation.Get(settings) {
-		go d.loop.allocate(cluster)
-	}
-	d.contexts.start = ctx
+	d.contexts.start, d.started = ctx, make(chan struct{})
+	ctx, d.abortStart = context.WithCancelCause(ctx)
+	defer d.abortStart(nil)
+	// A backend that waits for its executors has made things already, such as pods.
 	if conf.HandleSignals.Get(settings) {
 		signals.watch(d)
 	}
+	err = d.launch(ctx, options.NewEngine, console)
+	if close(d.started); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
 	return d, nil
+}
+
+func (d *Driver) launch(ctx context.Context, newEngine executor.NewEngine, console *ui.Console) error {
+	started, err := startBackend(ctx, newEngine, backend.Config{
+		ID: d.id, Settings: d.settings, Driver: reports{d.loop}, Janitor: &d.janitor, Warn: d.display.log.Warn,
+		Stdout: console.Stdout(), Stderr: console.Stderr(),
+	})
+	if err != nil {
+		return err
+	}
+	d.backend = started
+	d.loop.start(d.backend)
+	d.display.serve(controls{d})
+	if cluster, ok := d.backend.(backend.Elastic); ok && conf.DynamicAllocation.Get(d.settings) {
+		go d.loop.allocate(cluster)
+	}
+	return nil
 }
 
 // CancelGroup cancels the running jobs of a group. Their errors wrap context.Canceled.
@@ -182,8 +196,12 @@ func (d *Driver) Close() error {
 
 func (d *Driver) stop(cause error) error {
 	d.stopOnce.Do(func() {
-		d.loop.stop(cause)
-		d.stopErr = errors.Join(d.backend.Close(), d.janitor.Close())
+		d.abortStart(cause)
+		if <-d.started; d.backend != nil {
+			d.loop.stop(cause)
+			d.stopErr = d.backend.Close()
+		}
+		d.stopErr = errors.Join(d.stopErr, d.janitor.Close())
 		d.display.close()
 	})
 	return d.stopErr

@@ -24,7 +24,7 @@ type Manager interface {
 // Driver is a program to run in cluster mode.
 type Driver struct {
 	ID       string
-	Program  string // its binary on this machine
+	Program  string // its binary on this machine; empty if Args[0] is in the container's image
 	Platform string
 	Args     []string
 	Files    map[string]string // paths by name

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -107,6 +108,7 @@ func TestTheLivePagesAndTheLogAgree(t *testing.T) {
 	}
 
 	proctest.Must(t, sc.Close())
+	runtime.KeepAlive(sums) // or its blocks would be released
 	past := history(t, logs)
 	mentions(t, get(t, past+"/api/v1/applications?status=completed"), sc.ApplicationID())
 	for path, want := range live {

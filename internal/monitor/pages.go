@@ -69,9 +69,12 @@ func badge(state status.State) web.Cell {
 }
 
 func progress(t *status.Tally, of int) web.Cell {
-	c := web.Share(int64(t.CompletedTasks), int64(of), human.Count(t.CompletedTasks)+" / "+human.Count(of))
+	c := web.Share(int64(t.CompletedTasks), int64(of), human.Count(min(t.CompletedTasks, of))+" / "+human.Count(of))
 	if t.FailedTasks > 0 {
 		c.More = []web.Cell{{Text: human.Count(t.FailedTasks) + " failed", Tone: web.Bad}}
+	}
+	if t.CompletedTasks > of {
+		c.More = append(c.More, web.Cell{Text: human.Count(t.CompletedTasks-of) + " redone", Tone: web.Wary})
 	}
 	return c
 }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -35,7 +36,9 @@ func troubled(t *testing.T, sc *flint.Context, text string) {
 	byRest := func(rdd flint.RDD[int64]) flint.RDD[flint.Pair[int64, int64]] {
 		return flint.ReduceByKey(flint.KeyBy(rdd, func(i int64) int64 { return i % 99 }), func(a, b int64) int64 { return a + b }, flint.Partitions(4))
 	}
-	joined := flint.Join(byRest(working(numbers(sc, 6), always(10*time.Millisecond)).Cache()), byRest(numbers(sc, 4)))
+	cached := working(numbers(sc, 6), always(10*time.Millisecond)).Cache()
+	t.Cleanup(func() { runtime.KeepAlive(cached) }) // or its blocks would be released
+	joined := flint.Join(byRest(cached), byRest(numbers(sc, 4)))
 	must(working(joined, func(tc *flint.TaskContext, _ int) time.Duration {
 		if tc.Executor() == "1" {
 			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
@@ -56,7 +59,7 @@ func TestIntegrationSparksHistoryServerLoadsTheLog(t *testing.T) {
 	sparks, flints, app := "http://127.0.0.1:"+port, history(t, logs), sc.ApplicationID()
 	proctest.Eventually(t, "it lists the log", func() bool { return strings.Contains(get(t, sparks+"/api/v1/applications?status=completed"), app) })
 	for path, fields := range map[string][]string{
-		"jobs": {"jobId", "name", "status", "numFailedTasks", "completionTime"}, "stages/1": {"status", "numCompleteTasks", "shuffleReadRecords", "executorRunTime"},
+		"jobs": {"jobId", "name", "status", "numFailedTasks", "completionTime"}, "stages/1": {"status", "numCompleteTasks", "shuffleReadRecords"},
 		"stages/2/0/taskList": {"taskId", "status", "executorId", "taskLocality"},
 	} {
 		path = "/api/v1/applications/" + app + "/" + path

@@ -4,7 +4,9 @@ package proctest
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
@@ -55,6 +57,20 @@ func FreePort(t testing.TB) string {
 	Must(t, err)
 	defer listener.Close()
 	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
+}
+
+// Serves checks that a URL answers with each of some texts.
+func Serves(t testing.TB, url string, texts ...string) {
+	t.Helper()
+	response, err := http.Get(url)
+	Must(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	for _, text := range texts {
+		if !bytes.Contains(body, []byte(text)) {
+			t.Errorf("%s lacks %q: %s, %v\n%.2000s", url, text, response.Status, err, body)
+		}
+	}
 }
 
 // Process is a program that ends with its test.

@@ -82,7 +82,7 @@ func (l *listing) add(path string, entry fs.DirEntry, recursive bool, parents []
 		return nil
 	case !info.IsDir():
 		return FileError(path, errors.New("a pipe, socket or device cannot be read again by a retry; save its text to a file"))
-	case len(parents) > 0 && !recursive && !(l.Columns && strings.Contains(info.Name(), "=")):
+	case len(parents) > 0 && !recursive && !l.isColumn(fs.FileInfoToDirEntry(info)):
 		return FileError(path, fmt.Errorf("a folder lies inside the input folder; to read it too, end the path in /** or set %s=true",
 			conf.RecursiveInput.Name()))
 	case slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
@@ -91,13 +91,18 @@ func (l *listing) add(path string, entry fs.DirEntry, recursive bool, parents []
 	return l.addEntries(path, recursive, append(parents, info))
 }
 
+// isColumn reports whether an entry is a folder named key=value that the format reads as a column.
+func (l *listing) isColumn(entry fs.DirEntry) bool {
+	return l.Columns && entry.IsDir() && strings.Index(entry.Name(), "=") > 0
+}
+
 func (l *listing) addEntries(folder string, recursive bool, parents []fs.FileInfo) error {
 	entries, err := l.vfs.ReadDir(folder)
 	if err != nil {
 		return FileError(folder, err)
 	}
 	for _, entry := range entries {
-		if isHidden(entry.Name()) && !(l.Columns && entry.IsDir() && strings.Index(entry.Name(), "=") > 0) {
+		if isHidden(entry.Name()) && !l.isColumn(entry) {
 			continue
 		}
 		if err := l.add(vfs.Join(folder, entry.Name()), entry, recursive, parents); err != nil {

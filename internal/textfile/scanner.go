@@ -100,8 +100,10 @@ func (s *Scanner) fill() {
 		s.buffer = make([]byte, size)
 	}
 	n, err := 0, s.files.Context.Err()
-	for more := 0; n < len(s.buffer) && err == nil; n += more {
+	for n < len(s.buffer) && err == nil {
+		var more int
 		more, err = s.text.Read(s.buffer[n:])
+		n += more
 	}
 	if s.rest, s.ended = s.rest+string(s.buffer[:n]), err != nil; !errors.Is(err, io.EOF) {
 		s.err = err

@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
+	"strconv"
 	"syscall"
 
 	"google.golang.org/protobuf/proto"
@@ -24,6 +25,11 @@ const (
 	SecretVariable     = "FLINT_EXECUTOR_SECRET"
 	// LeaseVariable, if set, says that descriptor 3 is a janitor's lease, which the process holds until it ends.
 	LeaseVariable = "FLINT_EXECUTOR_LEASE"
+
+	// These three complete the assignment with what only a pod knows: its node, its address and its container's limit in bytes.
+	NodeVariable  = "FLINT_POD_NODE"
+	IPVariable    = "FLINT_POD_IP"
+	LimitVariable = "FLINT_POD_MEMORY"
 )
 
 // Assignment is what an executor knows before it has reached the driver.
@@ -91,6 +97,14 @@ func inherit() inheritance {
 	return inheritance{take(AssignmentVariable), take(SecretVariable)}
 }
 
+// WithinContainer lowers a budget to four fifths of the container's limit, since a process may take a quarter more than its budget.
+func WithinContainer(budget int64) int64 {
+	if limit, _ := strconv.ParseInt(os.Getenv(LimitVariable), 10, 64); limit > 0 {
+		return min(budget, limit/5*4)
+	}
+	return budget
+}
+
 // IsExecutor reports whether this process was started as an executor.
 func IsExecutor() bool { return inherited.assignment != "" }
 
@@ -98,6 +112,8 @@ func (i inheritance) decode() (a Assignment, secret rpc.Secret, err error) {
 	if a, err = decodeAssignment(i.assignment); err != nil {
 		return a, secret, fmt.Errorf("$%s is not as Flint writes it, so unset it: %w", AssignmentVariable, err)
 	}
+	a.Host, a.Bind = cmp.Or(a.Host, os.Getenv(NodeVariable)), cmp.Or(a.Bind, os.Getenv(IPVariable))
+	a.Memory = WithinContainer(a.Memory)
 	if secret, err = rpc.ParseSecret(i.secret); err != nil {
 		return a, secret, fmt.Errorf("$%s: %w", SecretVariable, err)
 	}

@@ -109,6 +109,9 @@ func (h *Hub) GiveUp(executor string) {
 	}
 }
 
+// Credentials returns those of the application.
+func (h *Hub) Credentials() *rpc.Credentials { return h.credentials }
+
 // Profile implements backend.Profiled.
 func (h *Hub) Profile(ctx context.Context, address, kind string, out io.Writer) error {
 	client := h.credentials.HTTPClient()

@@ -43,7 +43,7 @@ func (l Link[State, View]) Run(ctx context.Context, c *Client) error {
 		conn.Close()
 		switch {
 		case errors.Is(err, io.EOF), ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // either side may end a link
 		case !Passing(err):
 			return c.Explain(ctx, err)
 		}

@@ -38,6 +38,18 @@ func TestClientMode(t *testing.T) {
 	}
 }
 
+func TestDaemonsServeTheirState(t *testing.T) {
+	c := newCluster(t)
+	worker := c.startWorker("w").Await(`pages=(\S+)`)
+	master := c.master.Await(`pages=(\S+)`)
+	c.gate("--name watched --total-executor-cores 1")
+	proctest.Serves(t, master+"/json/", `"watched"`)
+	proctest.Serves(t, master+"/metrics", "flint_master_cores 2\n", "flint_master_cores_used 1\n")
+	proctest.Serves(t, master+"/?draw", "watched")
+	proctest.Serves(t, worker+"/metrics", "flint_worker_processes 1\n")
+	proctest.Serves(t, worker+"/?draw", "/logs/app-")
+}
+
 func TestClusterMode(t *testing.T) {
 	c := newCluster(t)
 	c.startWorker("w")

@@ -109,6 +109,11 @@ func listen[State, View any, S message[State]](m *Master, stream grpc.BidiStream
 	}
 }
 
+var (
+	_ party[api.WorkerState, api.Plan]  = (*workerParty)(nil)
+	_ party[api.DriverState, api.Grant] = (*driverParty)(nil)
+)
+
 type workerParty struct{ id string }
 
 func (p *workerParty) hear(c *cluster, state *api.WorkerState, session int) (bool, error) {

@@ -1,0 +1,86 @@
+package kube
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/flint/flint/internal/sched"
+)
+
+const (
+	// unseenFor is how long the informer may lag, before a pod that it has never shown counts as gone.
+	unseenFor = time.Minute
+
+	firstBackOff, longestBackOff = 250 * time.Millisecond, 30 * time.Second
+)
+
+// claim is an executor that the driver wants. It counts from before its pod is asked for,
+// so that neither a lagging informer nor a lost answer can lead to a second pod.
+type claim struct {
+	created time.Time // zero until the API server has said so
+	seen    bool
+}
+
+// situation is all that plan decides by.
+type situation struct {
+	now           time.Time
+	target, batch int
+	nextID        int
+	mayCreate     bool // the pause after a batch or a failure is over
+	claims        map[int]claim
+	pods          map[int]health // as the informer has them
+	deleted       map[int]bool
+}
+
+// steps is what to do about it.
+type steps struct {
+	create, delete, running []int
+	lost                    map[int]sched.Loss
+	obstacle                health // of a pod that cannot start
+}
+
+// plan is a pure function.
+func plan(s situation) steps {
+	out := steps{lost: map[int]sched.Loss{}}
+	var uncreated, pending []int
+	for _, id := range slices.Sorted(maps.Keys(s.claims)) {
+		c := s.claims[id]
+		switch pod, exists := s.pods[id]; {
+		case pod.ended:
+			out.lost[id] = sched.Loss{Reason: pod.reason, TasksAtFault: pod.ownFault}
+		case pod.running:
+			out.running = append(out.running, id)
+		case !exists && (c.seen || !c.created.IsZero() && s.now.Sub(c.created) > unseenFor):
+			out.lost[id] = sched.Loss{Reason: "its pod was deleted"}
+		case !exists && c.created.IsZero():
+			uncreated, pending = append(uncreated, id), append(pending, id)
+		default:
+			if pending = append(pending, id); pod.reason != "" {
+				out.obstacle = pod
+			}
+		}
+	}
+	// Only the driver knows which running executors are idle, so a surplus is taken from the others.
+	keep := min(len(pending), max(0, s.target-len(out.running)))
+	for _, id := range pending[keep:] {
+		out.lost[id] = sched.Loss{Reason: "it is no longer needed"}
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.pods)) {
+		_, claimed := s.claims[id]
+		if _, lost := out.lost[id]; (!claimed || lost) && !s.deleted[id] {
+			out.delete = append(out.delete, id)
+		}
+	}
+	// Replacements wait a turn, for the back-off to take this one's losses into account.
+	if !s.mayCreate || len(out.lost) > 0 {
+		return out
+	}
+	for i := 0; i < s.target-len(s.claims) && len(uncreated) < s.batch; i++ {
+		uncreated = append(uncreated, s.nextID+i)
+	}
+	out.create = uncreated[:min(len(uncreated), s.batch)]
+	return out
+}
+
+func backOff(failures int) time.Duration { return min(firstBackOff<<min(failures, 10), longestBackOff) }
