@@ -23,9 +23,10 @@ lint:
 	bin=$$(.ci/install golangci-lint) && "$$bin/golangci-lint" run --allow-parallel-runners $(PKG)
 
 # Tests that are slow or need other programs have the tag integration, and names that start with TestIntegration.
+# Packages in which no file has a tag are left out, since even to start their tests takes time.
 integration:
 	.ci/install gcc qemu-user network
-	go test -tags integration -run '^TestIntegration' -timeout 60m $(PKG) $(ARGS)
+	go test -tags integration -run '^TestIntegration' -timeout 60m $$(go list -f '{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}' $(PKG)) $(ARGS)
 
 bench:
 	go run ./bench $(ARGS)

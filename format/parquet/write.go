@@ -148,7 +148,10 @@ func (s *shredder) required(t reflect.Type, options []string, at levels) (pq.Nod
 		s.leaves = append(s.leaves, nil)
 		return node, func(v reflect.Value, repetition int) error {
 			value, err := encode(v)
-			s.leaves[i] = append(s.leaves[i], value.Level(repetition, at.definition, i))
+			if at.definition > 0 { // a plain column has no levels, and setting them is slow
+				value = value.Level(repetition, at.definition, i)
+			}
+			s.leaves[i] = append(s.leaves[i], value)
 			return err
 		}, err
 	case t.Kind() == reflect.Struct:

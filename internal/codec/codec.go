@@ -81,24 +81,38 @@ func (c *Codec[T]) DecodeShared(src []byte) (v T, n int, err error) {
 
 func (c *Codec[T]) decode(src []byte, shared bool) (v T, n int, err error) {
 	p := unsafe.Pointer(&v)
-	r := reader{src: src, credit: len(src), shared: shared}
+	// The commonest values need no reader, unless they are damaged.
 	switch c.direct {
 	case opString:
-		*(*string)(p) = r.string()
-	case opInt64:
-		*(*int64)(p) = r.varint()
-	case opUint64:
-		*(*uint64)(p) = r.uvarint()
-	case opFloat64:
-		*(*uint64)(p) = r.littleEndian64()
-	default:
-		if c.plan.needsHeap {
-			h := heapCopy(v)
-			r.value(c.plan, unsafe.Pointer(h))
-			v = *h
-		} else {
-			r.value(c.plan, p)
+		if length, n := binary.Uvarint(src); shared && n > 0 && length <= uint64(len(src)-n) {
+			*(*string)(p) = sharedString(src[n : n+int(length)])
+			return v, n + int(length), nil
 		}
+	case opInt64:
+		if u, n := binary.Uvarint(src); n > 0 {
+			*(*int64)(p) = unzigzag(u)
+			return v, n, nil
+		}
+	case opFloat64:
+		if len(src) >= 8 {
+			*(*uint64)(p) = binary.LittleEndian.Uint64(src)
+			return v, 8, nil
+		}
+	}
+	if unsafe.Sizeof(v) == 0 && len(c.plan.steps) == 0 {
+		return v, 0, nil
+	}
+	return c.interpret(src, shared)
+}
+
+func (c *Codec[T]) interpret(src []byte, shared bool) (v T, n int, err error) {
+	r := reader{src: src, credit: len(src), shared: shared}
+	if c.plan.needsHeap {
+		h := heapCopy(v)
+		r.value(c.plan, unsafe.Pointer(h))
+		v = *h
+	} else {
+		r.value(c.plan, unsafe.Pointer(&v))
 	}
 	if r.err != nil {
 		var zero T

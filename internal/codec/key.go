@@ -49,11 +49,11 @@ func (k *Key[K]) Append(dst []byte, key K) []byte {
 	case opString:
 		return append(dst, *(*string)(p)...)
 	case opInt64:
-		return binary.BigEndian.AppendUint64(dst, *(*uint64)(p)^sign64)
+		return appendKeyInt(dst, *(*int64)(p))
 	case opInt32:
 		return binary.BigEndian.AppendUint32(dst, *(*uint32)(p)^sign32)
 	case opUint64:
-		return binary.BigEndian.AppendUint64(dst, *(*uint64)(p))
+		return appendKeyUint(dst, *(*uint64)(p))
 	case opUint32:
 		return binary.BigEndian.AppendUint32(dst, *(*uint32)(p))
 	case opFloat64:
@@ -65,6 +65,9 @@ func (k *Key[K]) Append(dst []byte, key K) []byte {
 // IsString reports whether K's underlying type is string, so that a key is its
 // own canonical form.
 func (k *Key[K]) IsString() bool { return k.plan.typ.Kind() == reflect.String }
+
+// Flat reports whether a decoded key shares no memory with its form.
+func (k *Key[K]) Flat() bool { return k.plan.flat }
 
 // HasDetail reports whether equal keys of type K can differ.
 func (k *Key[K]) HasDetail() bool { return k.hasDetail }
@@ -84,16 +87,15 @@ func (k *Key[K]) AppendDetail(dst []byte, key K) []byte {
 // which the caller must never change again.
 func (k *Key[K]) Decode(canonical, detail []byte) (key K, detailLen int, err error) {
 	p := unsafe.Pointer(&key)
-	switch {
-	case k.direct == opString:
+	switch k.direct {
+	case opString:
 		*(*string)(p) = sharedString(canonical)
 		return key, 0, nil
-	case k.direct == opInt64 && len(canonical) == 8:
-		*(*uint64)(p) = binary.BigEndian.Uint64(canonical) ^ sign64
-		return key, 0, nil
-	case k.direct == opUint64 && len(canonical) == 8:
-		*(*uint64)(p) = binary.BigEndian.Uint64(canonical)
-		return key, 0, nil
+	case opInt64, opUint64:
+		if x, n := cutKeyInteger(canonical, k.direct == opInt64); n == len(canonical) && n > 0 {
+			*(*uint64)(p) = x
+			return key, 0, nil
+		}
 	}
 	r := keyReader{reader: reader{src: canonical}, detail: reader{src: detail}}
 	r.key(k.plan, p)

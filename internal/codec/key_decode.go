@@ -35,7 +35,7 @@ func (r *keyReader) key(pl *plan, base unsafe.Pointer) {
 		case opInt32:
 			*(*uint32)(p) = r.bigEndian32() ^ sign32
 		case opInt64:
-			*(*uint64)(p) = r.bigEndian64() ^ sign64
+			*(*uint64)(p) = r.keyInteger(true)
 		case opUint8:
 			*(*byte)(p) = r.byte()
 		case opUint16:
@@ -43,7 +43,7 @@ func (r *keyReader) key(pl *plan, base unsafe.Pointer) {
 		case opUint32:
 			*(*uint32)(p) = r.bigEndian32()
 		case opUint64:
-			*(*uint64)(p) = r.bigEndian64()
+			*(*uint64)(p) = r.keyInteger(false)
 		case opFloat32:
 			*(*uint32)(p) = uint32(r.float(float32Format, uint64(r.bigEndian32())))
 		case opFloat64:
@@ -93,8 +93,7 @@ func (r *keyReader) keySlice(s *step) sliceHeader {
 		if h.len == h.cap {
 			h.cap = max(4, 2*h.cap)
 			if !s.marked() && s.elem.flat {
-				// The rest of the key is numbers, whose forms are no longer than they are.
-				h.cap = max(h.cap, (len(r.src)-r.pos)/int(s.elem.size))
+				h.cap = max(h.cap, s.elem.guessCount(r.src[r.pos:]))
 			}
 			grown := s.newArray(h.cap)
 			s.copyArray(grown, h.data, h.len)
@@ -108,6 +107,19 @@ func (r *keyReader) keySlice(s *step) sliceHeader {
 		h.data = s.newArray(0)
 	}
 	return h
+}
+
+// guessCount takes the forms of some values that hold only numbers. It never guesses more than their bytes.
+func (pl *plan) guessCount(forms []byte) int {
+	if len(pl.steps) != 1 || pl.steps[0].op != opInt64 && pl.steps[0].op != opUint64 {
+		return len(forms) / int(pl.size)
+	}
+	count := 0
+	for at := 0; at < len(forms); count++ {
+		_, digits := splitLengthByte(forms[at])
+		at += 1 + digits
+	}
+	return count
 }
 
 func (r *keyReader) hasElement(s *step) bool {

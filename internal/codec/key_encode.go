@@ -24,13 +24,13 @@ func appendKey(dst []byte, pl *plan, base unsafe.Pointer, t trail) []byte {
 		case opInt32:
 			dst = binary.BigEndian.AppendUint32(dst, *(*uint32)(p)^sign32)
 		case opInt64:
-			dst = binary.BigEndian.AppendUint64(dst, *(*uint64)(p)^sign64)
+			dst = appendKeyInt(dst, *(*int64)(p))
 		case opUint16:
 			dst = binary.BigEndian.AppendUint16(dst, *(*uint16)(p))
 		case opUint32:
 			dst = binary.BigEndian.AppendUint32(dst, *(*uint32)(p))
 		case opUint64:
-			dst = binary.BigEndian.AppendUint64(dst, *(*uint64)(p))
+			dst = appendKeyUint(dst, *(*uint64)(p))
 		case opFloat32:
 			dst = binary.BigEndian.AppendUint32(dst, uint32(float32Format.rank(uint64(*(*uint32)(p)))))
 		case opFloat64:

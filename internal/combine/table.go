@@ -4,7 +4,6 @@ package combine
 import (
 	"bytes"
 	"math/bits"
-	"runtime"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
@@ -28,7 +27,9 @@ type Funcs[V, C any] struct {
 type Emit[C any] func(key, detail []byte, c C) error
 
 const (
-	batchSize  = 256
+	batchSize = 64
+	// A table of fewer slots stays in the processor's cache.
+	farSlots   = 4096
 	firstSlots = 64
 	// A table of fewer keys is not worth emptying, and dividing them might never end.
 	minKeysToSpill = 2
@@ -50,8 +51,8 @@ type longKey struct{ key, detail []byte }
 
 // Table is a hash table with open addressing. When it cannot grow, it empties itself into its overflow.
 //
-// A large table misses the cache on most records. So records wait in a batch, whose slots are
-// all touched before any is probed, and the misses overlap.
+// A large table misses the cache on most records. So a record's slot is prefetched, and the record
+// waits in a batch while the steps before make the next ones.
 type Table[V, C any] struct {
 	funcs    Funcs[V, C]
 	space    *spill.Space
@@ -104,9 +105,12 @@ func (t *Table[V, C]) Add(keyBytes, detail []byte, value V) error {
 	default:
 		k = copyShort(keyBytes)
 	}
-	n := len(t.batch)
-	t.batch = t.batch[:n+1]
-	t.batch[n] = pending[V]{k, k.hash(t.seed), value}
+	n, hash := len(t.batch), k.hash(t.seed)
+	t.batch, t.checksum = t.batch[:n+1], t.checksum+(hash^hash>>32)
+	p := &t.batch[n]
+	if p.key, p.hash, p.value = k, hash, value; len(t.slots) >= farSlots {
+		memory.Prefetch(unsafe.Pointer(&t.slots[hash>>(t.shift&63)]), unsafe.Sizeof(slot[C]{})+unsafe.Sizeof(k))
+	}
 	if n+1 == cap(t.batch) || len(t.longBytes) > batchSize*256 {
 		return t.flush()
 	}
@@ -123,8 +127,7 @@ func (t *Table[V, C]) holdLong(keyBytes, detail []byte) key {
 func (t *Table[V, C]) flush() error {
 	batch := t.batch
 	t.batch = batch[:0]
-	t.touch(batch)
-	for rest := t.addToKnown(batch); len(rest) > 0; rest = t.addToKnown(rest[1:]) {
+	for rest := t.addQuickly(batch); len(rest) > 0; rest = t.addQuickly(rest[1:]) {
 		if err := t.addCarefully(&rest[0]); err != nil {
 			return err
 		}
@@ -136,20 +139,10 @@ func (t *Table[V, C]) flush() error {
 	return nil
 }
 
-func (t *Table[V, C]) touch(batch []pending[V]) {
-	var touched, checksum uint64
-	slots, shift := t.slots, t.shift&63
-	for i := range batch {
-		hash := batch[i].hash
-		touched += slots[hash>>shift].key.hi
-		checksum += hash ^ hash>>32
-	}
-	t.checksum += checksum
-	runtime.KeepAlive(touched)
-}
+func (t *Table[V, C]) full() bool { return t.keys >= len(t.slots)/8*5 }
 
-// addToKnown is the hot loop. It stops at the first record whose key is new or long, and returns from there on.
-func (t *Table[V, C]) addToKnown(batch []pending[V]) []pending[V] {
+// addQuickly is the hot loop. It stops at the first record whose key is long or needs memory, and returns from there on.
+func (t *Table[V, C]) addQuickly(batch []pending[V]) []pending[V] {
 	slots, shift, add := t.slots, t.shift&63, t.funcs.Add
 	for i := range batch {
 		p := &batch[i]
@@ -163,7 +156,12 @@ func (t *Table[V, C]) addToKnown(batch []pending[V]) []pending[V] {
 				break
 			}
 			if s.key.empty() {
-				return batch[i:]
+				if t.full() || !t.funcs.Combiners.Flat() {
+					return batch[i:]
+				}
+				s.key, s.combiner = p.key, t.funcs.Create(p.value)
+				t.keys++
+				break
 			}
 		}
 	}
@@ -178,7 +176,7 @@ func (t *Table[V, C]) addCarefully(p *pending[V]) error {
 			s.combiner = t.funcs.Add(s.combiner, p.value)
 			return nil
 		}
-		if t.keys >= len(t.slots)/8*5 {
+		if t.full() {
 			if t.grow() {
 				continue
 			}
@@ -249,7 +247,7 @@ func (t *Table[V, C]) grow() bool {
 // spill empties the table into its overflow.
 func (t *Table[V, C]) spill() error {
 	t.spilled = true
-	defer t.space.Metrics.Spilling()()
+	defer t.space.Spilling()()
 	err := t.walk(t.overflow)
 	t.reset()
 	return err

@@ -48,6 +48,9 @@ func ignoreEnough(err error) error {
 	return err
 }
 
+// Lends reports whether the record that the step is passing on is the cache's own, and so will never change.
+func (s Step) Lends() bool { return s.Task.lending == s.node }
+
 // replay passes a block's records to yield, counts them, and closes the block.
 func replay[T any](s Step, r *block.Reader, c *codec.Codec[T], count *int64, yield func(T) bool) error {
 	defer r.Close()
@@ -61,6 +64,8 @@ func replay[T any](s Step, r *block.Reader, c *codec.Codec[T], count *int64, yie
 			return err
 		})
 	}
+	defer func(former int) { s.Task.lending = former }(s.Task.lending)
+	s.Task.lending = s.node
 	for _, chunk := range held.chunks {
 		*count += int64(len(chunk))
 		for _, x := range chunk {

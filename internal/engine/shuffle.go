@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/flint/flint/internal/frame"
 	"github.com/flint/flint/internal/lineage"
 	"github.com/flint/flint/internal/shuffle"
 )
@@ -48,14 +49,28 @@ func (s Step) InputSize(dep int) (bytes int64, known bool) {
 // ReadShuffle calls visit with each record of a wide dependency, until visit returns an error.
 // A record is valid during that call only.
 func (s Step) ReadShuffle(dep int, visit func(key, value []byte) error) error {
+	return s.ReadShuffleBatches(dep, func(batch []frame.Record) (err error) {
+		for i := 0; i < len(batch) && err == nil && !s.Task.Stopped(); i++ {
+			err = visit(batch[i].Key, batch[i].Value)
+		}
+		return err
+	})
+}
+
+// BatchSize is the most records in a batch.
+const BatchSize = 64
+
+// ReadShuffleBatches is ReadShuffle for several records at a time.
+func (s Step) ReadShuffleBatches(dep int, visit func([]frame.Record) error) error {
 	t := s.Task
 	r, err := t.stage.engine.shuffles.Reader(s.shuffleInput(dep), &t.Space)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	for key, value, ok := r.Next(); ok && !t.Stopped(); key, value, ok = r.Next() {
-		if err := visit(key, value); err != nil {
+	batch := make([]frame.Record, BatchSize)
+	for n := r.NextBatch(batch); n > 0 && !t.Stopped(); n = r.NextBatch(batch) {
+		if err := visit(batch[:n]); err != nil {
 			return err
 		}
 	}

@@ -29,7 +29,9 @@ type Task struct {
 
 	// active is the node whose code runs now. In a pipeline every node is on the stack,
 	// so nothing else tells whose panic it is.
-	active  int
+	active int
+	// lending is the node, if any, whose cached objects are being passed on.
+	lending int
 	stopped atomic.Bool // Context has ended; cheap enough to read for each record
 	stop    context.CancelCauseFunc
 

@@ -12,8 +12,12 @@ import (
 	"github.com/flint/flint/internal/task"
 )
 
-// closeGrace is how long Close waits for tasks to heed their kill.
-const closeGrace = 500 * time.Millisecond
+const (
+	// closeGrace is how long Close waits for tasks to heed their kill.
+	closeGrace = 500 * time.Millisecond
+	// An attempt that has waited for a slot for between one and two of these goes back to the driver, for another executor.
+	longestWait = 50 * time.Millisecond
+)
 
 // Report is the end of an attempt.
 type Report struct {
@@ -32,6 +36,7 @@ type Pool struct {
 	stages   map[int]func() (Stage, error)
 	attempts map[task.ID]*attempt
 	queue    []*attempt
+	watching bool // handBack will be called
 	closed   bool
 }
 
@@ -41,6 +46,7 @@ type attempt struct {
 	input     func() []byte
 	kill      context.CancelCauseFunc // nil while it is queued
 	holdsSlot bool
+	overdue   bool // it was queued at the last handBack
 }
 
 // NewPool returns a pool that owns engine, which was made from env.
@@ -79,6 +85,34 @@ func (p *Pool) Launch(launched task.Attempt, input func() []byte) {
 	p.attempts[a.ID] = a
 	p.queue = append(p.queue, a)
 	p.fillSlots()
+	p.watchQueue()
+}
+
+func (p *Pool) watchQueue() {
+	if len(p.queue) > 0 && !p.watching {
+		p.watching = true
+		time.AfterFunc(longestWait, p.handBack)
+	}
+}
+
+func (p *Pool) handBack() {
+	p.mu.Lock()
+	var returned []task.ID
+	p.queue = slices.DeleteFunc(p.queue, func(a *attempt) bool {
+		if !a.overdue {
+			a.overdue = true
+			return false
+		}
+		delete(p.attempts, a.ID)
+		returned = append(returned, a.ID)
+		return true
+	})
+	p.watching = false
+	p.watchQueue()
+	p.mu.Unlock()
+	for _, id := range returned {
+		p.report(Report{id, task.Outcome{Ending: task.Killed, Failure: &task.Failure{Message: "it never started, since slower tasks were ahead of it"}}})
+	}
 }
 
 // Kill ends an attempt's context. Its slot is free at once, so a task that ignores this blocks no other.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/flint/flint/internal/conf"
 	"github.com/flint/flint/internal/task"
@@ -64,6 +65,28 @@ func TestAKillFreesTheSlotOfATaskThatIgnoresIt(t *testing.T) {
 		last := <-started
 		if err := p.Close(); err != nil || !engine.closed || last.Err() == nil {
 			t.Errorf("after Close: %v, engine closed %v, task's context %v", err, engine.closed, last.Err())
+		}
+	})
+}
+
+func TestAttemptsBehindASlowOneAreHandedBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		_, reports := launch(t, &stub{run: func(context.Context, task.Launch) task.Outcome {
+			time.Sleep(time.Minute)
+			return task.Outcome{}
+		}}, 3)
+		for _, want := range []task.ID{1, 2} {
+			if r := <-reports; r.Attempt != want || r.Outcome.Ending != task.Killed || time.Since(start) > 2*longestWait {
+				t.Errorf("got %+v after %v", r, time.Since(start))
+			}
+		}
+		if r := <-reports; r.Attempt != 0 || r.Outcome.Ending != task.Succeeded {
+			t.Errorf("got %+v", r)
+		}
+		time.Sleep(time.Hour)
+		if len(reports) > 0 {
+			t.Errorf("one that was handed back ran too: %+v", <-reports)
 		}
 	})
 }

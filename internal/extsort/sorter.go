@@ -4,7 +4,6 @@
 package extsort
 
 import (
-	"runtime"
 	"unsafe"
 
 	"github.com/flint/flint/internal/frame"
@@ -95,7 +94,7 @@ func (s *Sorter) reserveDecoded(key []byte) bool {
 
 // spill writes what is in memory as a sorted run.
 func (s *Sorter) spill() (err error) {
-	defer s.space.Metrics.Spilling()()
+	defer s.space.Spilling()()
 	if s.file == nil {
 		if s.file, err = s.space.NewFile(); err != nil {
 			return err
@@ -124,20 +123,15 @@ func (s *Sorter) walkMemory(visit func(key, value []byte) error) error {
 	if err := s.sortEntries(); err != nil {
 		return err
 	}
-	const batch = 64
-	var touched byte
-	for rest := s.entries; len(rest) > 0; rest = rest[min(batch, len(rest)):] {
-		next := rest[:min(batch, len(rest))]
-		for _, e := range next {
-			touched += s.arena.Touch(e.ref())
+	const ahead = 16
+	for i, e := range s.entries {
+		if i+ahead < len(s.entries) {
+			s.arena.Prefetch(s.entries[i+ahead].ref())
 		}
-		for _, e := range next {
-			if err := visit(s.arena.At(e.ref())); err != nil {
-				return err
-			}
+		if err := visit(s.arena.At(e.ref())); err != nil {
+			return err
 		}
 	}
-	runtime.KeepAlive(touched)
 	return nil
 }
 

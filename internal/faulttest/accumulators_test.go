@@ -71,7 +71,7 @@ func TestAnExecutorIsLostBetweenItsCommitAndItsReport(t *testing.T) {
 		trap := flint.NewAccumulator(a.Context, "trap", tripwire{}, func(_, w tripwire) tripwire { return w })
 		numbers := midway(a.numbers(100, 4), func(tc *flint.TaskContext) {
 			if tc.Partition() == 2 {
-				trap.Add(tripwire{b, filepath.Join(parent, "*", fmt.Sprint("partition-2-attempt-", tc.TaskID())), signal})
+				trap.Add(tripwire{b, filepath.Join(parent, "*", fmt.Sprintf("attempt-%d-0", tc.TaskID())), signal})
 			}
 		})
 		out := filepath.Join(parent, "out")

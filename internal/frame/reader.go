@@ -44,6 +44,22 @@ func (r *Reader) Next() (key, value []byte, ok bool) {
 	return key, value, ok
 }
 
+// More fills records from what is left of the current frame, and returns how many it had.
+// Those, and the one that Next gave before, are valid until Next is called again.
+func (r *Reader) More(records []Record) int {
+	rest := r.records
+	for i := range records {
+		key, value, after, ok := CutRecord(rest)
+		if !ok {
+			records = records[:i]
+			break
+		}
+		records[i].Key, records[i].Value, rest = key, value, after
+	}
+	r.records = rest
+	return len(records)
+}
+
 // Err returns the error that stopped Next, if any.
 func (r *Reader) Err() error { return r.err }
 

@@ -18,6 +18,9 @@ const RecordOverhead = 2 * binary.MaxVarintLen32
 // ErrRecordTooLarge is the error for a record beyond MaxRecord.
 var ErrRecordTooLarge = fmt.Errorf("a record is larger than the limit of %d GiB: split it into several", MaxRecord>>30)
 
+// Record is a key and a value.
+type Record struct{ Key, Value []byte }
+
 // AppendRecord appends a record to a frame's payload.
 func AppendRecord(dst, key, value []byte) []byte {
 	if len(key)|len(value) < 0x80 {

@@ -6,19 +6,20 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/flint/flint/internal/codec"
 	"github.com/flint/flint/internal/memory"
 	"github.com/flint/flint/internal/spill"
 )
 
-// Row is a record in a table. The zero value is none.
-type Row uint64
+// Row is a record's link and value, in the table's memory. nil is none.
+type Row []byte
 
-// A slot is 0, or part of a key's hash above the key's first Row.
+// A slot is 0, or part of a key's hash above one more than the place of the key's first row.
 const rowMask = 1<<spill.RefBits - 1
 
-// Each value is stored after a link: the key's next Row in five bytes, and a byte that says if the key was matched.
+// Each value is stored after a link: the same for the key's next row in five bytes, and a byte that says if the key was matched.
 const (
 	linkSize  = 6
 	matchedAt = 5
@@ -29,7 +30,7 @@ const (
 type Table struct {
 	account *memory.Account
 	arena   *spill.Arena
-	rows    []Row
+	rows    []spill.Ref
 	slots   []uint64
 	linked  []byte
 }
@@ -52,17 +53,15 @@ func (t *Table) Add(key, value []byte) bool {
 	t.linked = append(append(t.linked[:0], make([]byte, linkSize)...), value...)
 	ref, ok := t.arena.Add(key, t.linked)
 	if ok {
-		t.rows = append(t.rows, Row(ref+1))
+		t.rows = append(t.rows, ref)
 	}
 	return ok
 }
 
-func (t *Table) at(row Row) (key, linked []byte) { return t.arena.At(spill.Ref(row - 1)) }
-
 // Each passes the records to visit in the order of their adding, until that returns an error.
 func (t *Table) Each(visit func(key, value []byte) error) error {
-	for _, row := range t.rows {
-		key, linked := t.at(row)
+	for _, ref := range t.rows {
+		key, linked := t.arena.At(ref)
 		if err := visit(key, linked[linkSize:]); err != nil {
 			return err
 		}
@@ -73,57 +72,94 @@ func (t *Table) Each(visit func(key, value []byte) error) error {
 // Seal indexes the records. It goes backwards, so that each key's rows are linked in their order.
 func (t *Table) Seal() {
 	t.slots = memory.Large[uint64](2*len(t.rows) + 1)
-	for _, row := range slices.Backward(t.rows) {
-		key, linked := t.at(row)
-		slot, tag := t.slot(key)
-		binary.LittleEndian.PutUint32(linked, uint32(*slot))
-		linked[4] = byte(*slot >> 32)
-		*slot = tag | uint64(row)
+	var hashes [64]uint64
+	for rest := t.rows; len(rest) > 0; rest = rest[:max(0, len(rest)-len(hashes))] {
+		batch := rest[max(0, len(rest)-len(hashes)):]
+		for i, ref := range batch {
+			key, _ := t.arena.At(ref)
+			hashes[i] = t.Expect(key)
+		}
+		for i, ref := range slices.Backward(batch) {
+			key, row := t.arena.At(ref)
+			at, _ := t.find(key, hashes[i])
+			binary.LittleEndian.PutUint32(row, uint32(t.slots[at]))
+			row[4] = byte(t.slots[at] >> 32)
+			t.slots[at] = tagOf(hashes[i]) | uint64(ref+1)
+		}
 	}
 }
 
-// slot returns the slot that has a key, or the empty one where it belongs.
-func (t *Table) slot(key []byte) (slot *uint64, tag uint64) {
-	// A reducer's keys agree in the top bits of their hashes, so those are left out.
-	hash := codec.Hash(key)
-	tag = hash >> 32 << spill.RefBits
-	for at := int(uint64(uint32(hash)) * uint64(len(t.slots)) >> 32); ; at++ {
-		if at == len(t.slots) {
-			at = 0
-		}
-		if slot = &t.slots[at]; *slot == 0 {
-			return slot, tag
-		}
-		if *slot&^rowMask == tag {
-			if stored, _ := t.at(Row(*slot & rowMask)); bytes.Equal(stored, key) {
-				return slot, tag
-			}
-		}
+// A reducer's keys agree in the top bits of their hashes, so both of these leave those out.
+func tagOf(hash uint64) uint64        { return hash >> 32 << spill.RefBits }
+func (t *Table) home(hash uint64) int { return int(uint64(uint32(hash)) * uint64(len(t.slots)) >> 32) }
+
+// A look-up misses the cache twice, at the slot and at the record. So it has three steps, Expect, Approach and Find,
+// and a caller takes each of them for a whole batch of keys before the next.
+
+// Expect returns a key's hash, and prefetches its slot.
+func (t *Table) Expect(key []byte) (hash uint64) {
+	hash = codec.Hash(key)
+	memory.Prefetch(unsafe.Pointer(&t.slots[t.home(hash)]), 8)
+	return hash
+}
+
+// Approach prefetches the record that a hash most likely leads to.
+func (t *Table) Approach(hash uint64) {
+	if at := t.candidate(t.home(hash), tagOf(hash)); t.slots[at] != 0 {
+		t.arena.Prefetch(spill.Ref(t.slots[at]&rowMask - 1))
 	}
 }
 
 // Find returns a key's first row.
-func (t *Table) Find(key []byte) Row {
-	slot, _ := t.slot(key)
-	return Row(*slot & rowMask)
+func (t *Table) Find(key []byte, hash uint64) Row {
+	_, row := t.find(key, hash)
+	return row
 }
 
-// Value returns a row's value, which is valid until Close, and its key's next row.
-func (t *Table) Value(row Row) (value []byte, next Row) {
-	_, linked := t.at(row)
-	return linked[linkSize:], Row(binary.LittleEndian.Uint32(linked)) | Row(linked[4])<<32
+// candidate returns the first slot from at on that is empty or has the tag.
+func (t *Table) candidate(at int, tag uint64) int {
+	for ; ; at++ {
+		if at == len(t.slots) {
+			at = 0
+		}
+		if slot := t.slots[at]; slot&^rowMask == tag || slot == 0 {
+			return at
+		}
+	}
 }
+
+// find returns the slot that has a key, or the empty one where it belongs.
+func (t *Table) find(key []byte, hash uint64) (at int, first Row) {
+	for at = t.home(hash); ; at++ {
+		if at = t.candidate(at, tagOf(hash)); t.slots[at] == 0 {
+			return at, nil
+		}
+		if stored, row := t.arena.At(spill.Ref(t.slots[at]&rowMask - 1)); bytes.Equal(stored, key) {
+			return at, row
+		}
+	}
+}
+
+// Next returns the next row of the same key.
+func (t *Table) Next(row Row) Row {
+	next := spill.Ref(binary.LittleEndian.Uint32(row)) | spill.Ref(row[4])<<32
+	if next == 0 {
+		return nil
+	}
+	_, row = t.arena.At(next - 1)
+	return row
+}
+
+// Value returns a row's value, which is valid until Close.
+func (r Row) Value() []byte { return r[linkSize:] }
 
 // Match notes that the other side has the key whose first row this is.
-func (t *Table) Match(first Row) {
-	_, linked := t.at(first)
-	linked[matchedAt] = 1
-}
+func (r Row) Match() { r[matchedAt] = 1 }
 
 // Unmatched passes to visit the records whose keys Match was not told of, until that returns an error.
 func (t *Table) Unmatched(visit func(key, value []byte) error) error {
 	return t.Each(func(key, value []byte) error {
-		if _, first := t.at(t.Find(key)); first[matchedAt] != 0 {
+		if t.Find(key, codec.Hash(key))[matchedAt] != 0 {
 			return nil
 		}
 		return visit(key, value)

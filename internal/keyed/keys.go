@@ -64,7 +64,10 @@ func (ks *Keys[K]) CutDetail(value []byte) (detail, rest []byte) {
 
 // Decode returns a key that shares no memory with the arguments.
 func (ks *Keys[K]) Decode(key, detail []byte) (K, error) {
-	return ks.DecodeKept(ks.chunks.Keep(key), detail)
+	if !ks.codec.Flat() {
+		key = ks.chunks.Keep(key)
+	}
+	return ks.DecodeKept(key, detail)
 }
 
 // DecodeKept is Decode for a canonical form that will never change, which the key may share.

@@ -22,10 +22,11 @@ type attempt struct {
 	killReason string
 
 	started, killed, ended bool
+	backlogged             bool // it may never have left its executor's queue
 	copied                 bool // speculation has given it its one copy
 }
 
-func (s *Scheduler) launch(set *taskSet, t *taskState, e *executor, level event.Locality, epoch int64) {
+func (s *Scheduler) launch(set *taskSet, t *taskState, e *executor, level event.Locality, epoch int64) *attempt {
 	a := &attempt{
 		Attempt: task.Attempt{
 			ID: s.nextAttempt, Stage: set.Stage, StageAttempt: set.Attempt, Partition: set.Partitions[t.index],
@@ -46,6 +47,7 @@ func (s *Scheduler) launch(set *taskSet, t *taskState, e *executor, level event.
 	s.log.Emit(event.TaskStarted{
 		At: s.log.At(), Attempt: a.Attempt, Index: int(t.index), Executor: e.ID, Host: e.Host, Locality: level,
 	})
+	return a
 }
 
 // TaskStarted notes that an attempt is running, so that a crash of its executor counts against it.
@@ -98,6 +100,7 @@ func (a *attempt) detach() {
 func (s *Scheduler) end(a *attempt, outcome task.Outcome, atFault bool) {
 	counted := atFault && !a.killed && !a.set.isZombie()
 	s.freeSlot(a)
+	a.set.notePace(&outcome)
 	s.log.Emit(a.endEvent(s.log.At(), outcome, counted))
 	if !a.killed {
 		a.detach()

@@ -118,7 +118,7 @@ func (s *Scheduler) RemoveExecutor(loss Loss) {
 
 	failure := &task.Failure{Message: "executor " + e.ID + " was lost: " + loss.Reason}
 	for _, a := range slices.Clone(e.attempts) {
-		s.end(a, task.Outcome{Ending: task.ExecutorLost, Failure: failure}, loss.TasksAtFault && a.started)
+		s.end(a, task.Outcome{Ending: task.ExecutorLost, Failure: failure}, loss.TasksAtFault && a.started && !a.backlogged)
 	}
 }
 

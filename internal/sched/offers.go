@@ -9,6 +9,7 @@ import (
 // round is one offering of slots to the task sets. Its slices are kept only to be used again.
 type round struct {
 	offers     []*executor
+	freed      []*executor // whose attempts have ended since the round before
 	open       int // offers that still have a free slot
 	contenders []*taskSet
 }
@@ -51,7 +52,7 @@ func (s *Scheduler) offerSlots(epoch int64) {
 
 func (s *Scheduler) gatherOffers() {
 	r, c := &s.round, &s.cluster
-	r.offers = r.offers[:0]
+	r.offers, r.freed = r.offers[:0], append(r.freed[:0], c.freed...)
 	for _, e := range c.freed {
 		if e.freed = false; !s.offerAll && e.hasFreeSlot() {
 			r.offers = append(r.offers, e)

@@ -68,6 +68,7 @@ func (s *Scheduler) NextNotice() (Notice, bool) {
 // Decide fills the free slots with attempts of the given epoch, and returns all decisions since its last call.
 func (s *Scheduler) Decide(epoch int64) Decisions {
 	s.offerSlots(epoch)
+	s.fillBacklogs(epoch)
 	for s.relaxLocality() {
 		s.offerSlots(epoch)
 	}

@@ -43,6 +43,7 @@ type taskSet struct {
 	bars            setBars
 	durations       median
 	turn            turn
+	streak          int // of quick tasks
 	waitReason      event.WaitReason
 }
 

@@ -83,6 +83,17 @@ func (r *Reader) Next() (key, value []byte, ok bool) {
 	}
 }
 
+// NextBatch is Next for as many records as fit in the batch and lie in one frame. It returns how many those are.
+func (r *Reader) NextBatch(batch []frame.Record) int {
+	var ok bool
+	if batch[0].Key, batch[0].Value, ok = r.Next(); !ok {
+		return 0
+	}
+	more := r.frames.More(batch[1:])
+	r.metrics.ShuffleReadRecords += int64(more)
+	return 1 + more
+}
+
 // Err returns the error that stopped Next, if any.
 func (r *Reader) Err() error { return r.err }
 

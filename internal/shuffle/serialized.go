@@ -1,7 +1,6 @@
 package shuffle
 
 import (
-	"runtime"
 	"slices"
 
 	"github.com/flint/flint/internal/frame"
@@ -53,10 +52,9 @@ func (s *pointerSorter) flush() error {
 	defer s.release()
 	reducer := 0
 	out := frame.NewWriter(frame.Size, s.writer.packer, func(b []byte) error { return s.writer.emit(reducer, b) })
-	var touched byte
 	for batch := range slices.Chunk(s.byReducer(), 64) {
 		for _, p := range batch {
-			touched += s.arena.Touch(p.ref())
+			s.arena.Prefetch(p.ref())
 		}
 		for _, p := range batch {
 			if p.reducer() != reducer {
@@ -70,7 +68,6 @@ func (s *pointerSorter) flush() error {
 			}
 		}
 	}
-	runtime.KeepAlive(touched)
 	return out.Flush()
 }
 

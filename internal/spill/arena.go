@@ -2,6 +2,7 @@ package spill
 
 import (
 	"sync"
+	"unsafe"
 
 	"github.com/flint/flint/internal/frame"
 	"github.com/flint/flint/internal/memory"
@@ -17,6 +18,8 @@ const (
 	pageBits  = 20
 	pageSize  = 1 << pageBits
 	firstPage = 2 << 10
+
+	usualWeight = 16
 )
 
 // Full pages pass from task to task, which spares the collector and the kernel.
@@ -27,6 +30,7 @@ type Arena struct {
 	account *memory.Account
 	pages   [][]byte
 	held    int64
+	usual   uintptr // a running mean of the records' sizes, times usualWeight
 }
 
 // NewArena returns an arena that draws on account.
@@ -41,6 +45,7 @@ func (a *Arena) Add(key, value []byte) (Ref, bool) {
 		}
 		last++
 	}
+	a.usual += uintptr(len(key)+len(value)+1) - a.usual/usualWeight
 	page := &a.pages[last]
 	ref := Ref(last<<pageBits | len(*page))
 	*page = (*page)[:len(frame.AppendRecord(*page, key, value))]
@@ -74,11 +79,9 @@ func (a *Arena) At(ref Ref) (key, value []byte) {
 	return key, value
 }
 
-// Touch reads a record's first cache lines. Touching a batch of records before using any lets the
-// misses overlap. The caller must keep the result, or the compiler drops the reads.
-func (a *Arena) Touch(ref Ref) byte {
-	page, at := a.pages[ref>>pageBits], int(ref%pageSize)
-	return page[at] + page[min(at+64, len(page)-1)] + page[min(at+112, len(page)-1)]
+// Prefetch asks for a record that will soon be read, on the guess that it is of the mean size.
+func (a *Arena) Prefetch(ref Ref) {
+	memory.Prefetch(unsafe.Pointer(&a.pages[ref>>pageBits][ref%pageSize]), min(a.usual/usualWeight, 128))
 }
 
 // Reset drops every record and gives the memory back.

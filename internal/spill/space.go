@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/flint/flint/internal/frame"
 	"github.com/flint/flint/internal/memory"
@@ -20,6 +21,13 @@ type Space struct {
 	Metrics     *task.Metrics
 	Compression frame.Compression
 	Dir         func() (string, error) // a folder for the next file
+}
+
+// Spilling counts a spill. Call the result when that has ended.
+func (s *Space) Spilling() (ended func()) {
+	s.Metrics.Spills++
+	start := time.Now()
+	return func() { s.Metrics.SpillTime += time.Since(start) }
 }
 
 // File is a scratch file. It has no name, so it goes when it is closed or collected, or the process dies.

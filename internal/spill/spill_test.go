@@ -33,7 +33,7 @@ func TestAnArenaKeepsItsRecords(t *testing.T) {
 		}
 		var got []spilltest.Record
 		for _, ref := range refs {
-			arena.Touch(ref)
+			arena.Prefetch(ref)
 			key, value := arena.At(ref)
 			got = append(got, spilltest.Record{Key: string(key), Value: string(value)})
 		}

@@ -82,10 +82,3 @@ func (m *Metrics) Add(o *Metrics) {
 		m.ShuffleWriter = o.ShuffleWriter
 	}
 }
-
-// Spilling counts a spill. Call the result when that has ended.
-func (m *Metrics) Spilling() (ended func()) {
-	m.Spills++
-	start := time.Now()
-	return func() { m.SpillTime += time.Since(start) }
-}

@@ -58,7 +58,7 @@ func TestIntegrationFiveHundredApplicationsLeaveNothing(t *testing.T) {
 func TestIntegrationEveryPortRefusesAnotherSecret(t *testing.T) {
 	c := newCluster(t)
 	w := c.startWorker("w")
-	g := c.gate("")
+	g := c.gate("-c spark.ui.enabled=false") // pages are plain HTTP, on loopback
 	text, err := os.ReadFile(filepath.Join(c.home, "secret"))
 	proctest.Must(t, err)
 	secret, err := rpc.ParseSecret(string(text))

@@ -1,0 +1,133 @@
+package flint
+
+import (
+	"github.com/flint/flint/internal/codec"
+	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/frame"
+	"github.com/flint/flint/internal/hashjoin"
+	"github.com/flint/flint/internal/keyed"
+)
+
+// hashJoiner streams the right side past a table of the left, in batches, so that the table's cache misses overlap.
+type hashJoiner[K, V, W any] struct {
+	joinRows[K, V, W]
+	step   engine.Step
+	table  *hashjoin.Table
+	lefts  *keyed.Pairs[K, V]
+	rights *keyed.Pairs[K, W]
+	hashes [engine.BatchSize]uint64
+}
+
+func (j *hashJoiner[K, V, W]) run(streamed int) (err error) {
+	if j.step.IsShuffled(streamed) {
+		err = j.step.ReadShuffleBatches(streamed, j.probeRecords)
+	} else {
+		err = j.probeStep(j.step.Parent(streamed))
+	}
+	if err != nil || j.onlyLeft == nil {
+		return err
+	}
+	return j.table.Unmatched(func(key, value []byte) error {
+		k, v, err := j.lefts.DecodePair(key, value)
+		if err != nil {
+			return err
+		}
+		return stopUnless(!j.step.Task.Stopped() && j.onlyLeft(k, v))
+	})
+}
+
+func (j *hashJoiner[K, V, W]) approach(batch int) {
+	for _, hash := range j.hashes[:batch] {
+		j.table.Approach(hash)
+	}
+}
+
+func (j *hashJoiner[K, V, W]) probeRecords(batch []frame.Record) (err error) {
+	for i := range batch {
+		j.hashes[i] = j.table.Expect(batch[i].Key)
+	}
+	j.approach(len(batch))
+	for i := 0; i < len(batch) && err == nil; i++ {
+		if row, wanted := j.find(batch[i].Key, j.hashes[i]); wanted {
+			err = j.emitDecoding(row, batch[i].Key, batch[i].Value)
+		}
+	}
+	return err
+}
+
+// probeStep takes the right pairs from the step before. A pair cannot wait for a batch if its maker may change it, or if it is large.
+func (j *hashJoiner[K, V, W]) probeStep(parent engine.Step) error {
+	const longestWaiting = 1 << 10
+	pairs, _ := codec.For[Pair[K, W]]() // a key need not be a record
+	batch, shareable := make([]Pair[K, W], 0, len(j.hashes)), pairs != nil && !pairs.Mutable()
+	flush := func() (err error) {
+		j.approach(len(batch))
+		for i := 0; i < len(batch) && err == nil; i++ {
+			err = j.probePair(batch[i], j.hashes[i], shareable)
+		}
+		batch = batch[:0]
+		return err
+	}
+	err := engine.Each(parent, func(p Pair[K, W]) error {
+		j.step.Enter()
+		j.hashes[len(batch)] = j.table.Expect(j.rights.Encode(p.Key))
+		if batch = append(batch, p); len(batch) < cap(batch) && (parent.Lends() || shareable && pairs.Size(p) <= longestWaiting) {
+			return nil
+		}
+		return flush()
+	})
+	if err != nil {
+		return err
+	}
+	return flush()
+}
+
+// probePair gives the rows of a right pair. That needs no encoding, unless several rows would share it.
+func (j *hashJoiner[K, V, W]) probePair(p Pair[K, W], hash uint64, shareable bool) (err error) {
+	row, wanted := j.find(j.rights.Encode(p.Key), hash)
+	if wanted && row != nil && !shareable && j.table.Next(row) != nil {
+		key, value := j.rights.EncodePair(p.Key, p.Value)
+		return j.emitDecoding(row, key, value)
+	}
+	for wanted && err == nil {
+		row, err = j.emit(row, p.Key, p.Value)
+		wanted = row != nil
+	}
+	return err
+}
+
+// find returns a key's first left row, if any, and whether a right record with that key gives any row.
+func (j *hashJoiner[K, V, W]) find(key []byte, hash uint64) (row hashjoin.Row, wanted bool) {
+	if row = j.table.Find(key, hash); row == nil {
+		return nil, j.onlyRight != nil
+	}
+	if j.onlyLeft != nil {
+		row.Match()
+	}
+	return row, j.both != nil
+}
+
+// emitDecoding gives the rows of an encoded right record, which it decodes anew for each.
+func (j *hashJoiner[K, V, W]) emitDecoding(row hashjoin.Row, key, value []byte) error {
+	for {
+		k, w, err := j.rights.DecodePair(key, value)
+		if err == nil {
+			row, err = j.emit(row, k, w)
+		}
+		if err != nil || row == nil {
+			return err
+		}
+	}
+}
+
+// emit joins a right value with a left row, or with none, and returns the next.
+func (j *hashJoiner[K, V, W]) emit(row hashjoin.Row, k K, w W) (hashjoin.Row, error) {
+	if row == nil {
+		return nil, stopUnless(!j.step.Task.Stopped() && j.onlyRight(k, w))
+	}
+	v, err := j.lefts.DecodeValue(row.Value())
+	if err != nil {
+		return nil, err
+	}
+	return j.table.Next(row), stopUnless(!j.step.Task.Stopped() && j.both(k, v, w))
+}
