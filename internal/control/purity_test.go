@@ -18,7 +18,7 @@ func TestTheSchedulersArePure(t *testing.T) {
 	pure := []string{"control", "dag", "sched", "event", "lineage", "task"}
 	standard := []string{"cmp", "container/heap", "errors", "fmt", "maps", "math", "math/rand/v2", "slices", "strings", "sync/atomic", "time"}
 	allowed := map[string][]string{
-		"time": {"Time", "Duration", "Millisecond", "Second", "Minute", "Hour"}, "rand": {"Rand", "New", "NewPCG"}, "fmt": {"Sprintf", "Errorf"},
+		"time": {"Time", "Duration", "Microsecond", "Millisecond", "Second", "Minute", "Hour"}, "rand": {"Rand", "New", "NewPCG"}, "fmt": {"Sprintf", "Errorf"},
 	}
 	files := token.NewFileSet()
 	for _, pkg := range pure {

@@ -31,6 +31,7 @@ type contact struct {
 type worker struct {
 	*api.Worker
 	contact
+	awaited bool // it is known from the journal only, and may merely not have found this master yet
 }
 
 type application struct {
@@ -100,7 +101,7 @@ func (c *cluster) hearWorker(state *api.WorkerState, session int) bool {
 		}
 		slog.Info("worker joined", "id", id, "cores", state.Worker.Cores, "memory", state.Worker.Memory)
 	}
-	c.workers[id] = &worker{state.Worker, contact{session, c.now}}
+	c.workers[id] = &worker{Worker: state.Worker, contact: contact{session, c.now}}
 	for _, a := range slices.Clone(c.running) {
 		for _, reported := range state.Applications[a.Request.Id].GetProcesses() {
 			if i := slices.IndexFunc(a.Processes, func(p *api.Process) bool { return p.Id == reported.Id && p.Worker == id }); i >= 0 {

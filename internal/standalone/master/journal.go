@@ -69,7 +69,7 @@ func (j *journal) load(tx *bolt.Tx, c *cluster) error {
 	return bucket.ForEach(func(k, value []byte) error {
 		switch key := string(k); {
 		case strings.HasPrefix(key, workerPrefix):
-			w := &worker{Worker: new(api.Worker)}
+			w := &worker{Worker: new(api.Worker), awaited: true}
 			err = proto.Unmarshal(value, w.Worker)
 			c.workers[w.Id], j.saved[key] = w, nil
 		case strings.HasPrefix(key, appPrefix):

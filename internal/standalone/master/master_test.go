@@ -105,6 +105,9 @@ func TestStateIsReadBack(t *testing.T) {
 		if got := describe(&m.cluster); got != "RUNNING 1; RUNNING 2; 1 workers" || len(m.cluster.plan("w").Applications) != 2 {
 			t.Errorf("got %s", got)
 		}
+		if p := m.cluster.describe(m.cluster.running[1]).Processes[0]; p.Unreachable {
+			t.Error("a worker is out of reach before it could reconnect, so a driver would write off its shuffle files")
+		}
 		proctest.Must(t, m.journal.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(bucketName).Put([]byte(versionKey), []byte("2")) }))
 		proctest.Must(t, m.journal.db.Close())
 		if _, err := Open(dir, settings); err == nil || !strings.Contains(err.Error(), filepath.Join(dir, "state.db")+": it holds a master's state of version 2") {

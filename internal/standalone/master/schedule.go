@@ -142,7 +142,7 @@ func (c *cluster) describe(a *application) *api.Application {
 	for _, p := range a.Processes {
 		w := c.workers[p.Worker]
 		view.Processes = append(view.Processes, &api.Process{
-			Id: p.Id, Worker: p.Worker, Cores: p.Cores, Running: p.Running, End: p.End, Unreachable: w == nil || w.session == 0,
+			Id: p.Id, Worker: p.Worker, Cores: p.Cores, Running: p.Running, End: p.End, Unreachable: w == nil || w.session == 0 && !w.awaited,
 		})
 	}
 	return view
