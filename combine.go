@@ -81,6 +81,7 @@ func (op combineOp[K, V, C]) Consume(s engine.Step) error {
 			return out.Write(key, pairs.EncodeValue(detail, c))
 		})
 		defer table.Close()
+		table.MayGiveUp()
 		if err := fillTable(s, pairs.Keys, table); err != nil {
 			return 0, err
 		}

@@ -44,6 +44,13 @@ var jobs = []job{
 	{name: "tasks", input: count(50), sparkAPIs: rddAPI, masters: []string{cluster}, clock: insideBoth},
 	{name: "latency", input: count(1), sparkAPIs: rddAPI, masters: bothMasters, clock: insideBoth},
 	{name: "hello", input: count(1), sparkAPIs: rddAPI, masters: bothMasters, clock: wholeProcess},
+	{name: "structkeys", input: graph, sparkAPIs: rddAPI, masters: []string{local}},
+	{name: "longkeys", input: graph, sparkAPIs: rddAPI, masters: []string{local}},
+	{name: "distinct", input: graph, sparkAPIs: rddAPI, masters: []string{local}},
+	{name: "slices", input: graph, sparkAPIs: rddAPI, masters: []string{local}},
+	{name: "prefixsort", input: graph, sparkAPIs: rddAPI, masters: []string{local}},
+	{name: "presorted", input: count(10_000), sparkAPIs: rddAPI, masters: []string{local}},
+	{name: "wide", input: count(2), masters: bothMasters},
 	// These two show that the memory budget holds.
 	{name: "sort-512m", pkg: "./examples/sort", input: sortRecords, digest: digestInOrder, masters: []string{local}, conf: []string{"spark.driver.memory=512m"}},
 	{name: "onekey", input: sortRecords, masters: []string{local}, conf: []string{"spark.driver.memory=128m"}},

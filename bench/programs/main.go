@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -18,12 +19,16 @@ import (
 
 type program func(ctx context.Context, sc *flint.Context, in string) (answer int64, err error)
 
-var programs = map[string]program{"hello": hello, "tasks": tasks, "latency": latency, "onekey": oneKey}
+var programs = map[string]program{
+	"hello": hello, "tasks": tasks, "latency": latency, "onekey": oneKey, "wide": wide,
+	"structkeys": countBy(cellOf), "longkeys": countBy(func(l link) string { return page(l.Key) }), "distinct": countBy(func(l link) link { return l }),
+	"prefixsort": sortPages, "presorted": sortSorted, "slices": sumSlices,
+}
 
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) < 3 || programs[os.Args[1]] == nil {
-		log.Fatal("usage: programs hello|tasks|latency|onekey IN")
+		log.Fatal("usage: programs JOB IN, where JOB is one of ", slices.Sorted(maps.Keys(programs)))
 	}
 	ctx := context.Background()
 	sc, err := flint.NewContext(ctx, flint.NewConf())
@@ -73,6 +78,16 @@ func latency(ctx context.Context, sc *flint.Context, count string) (total int64,
 	return total, nil
 }
 
+// wide shuffles between so many maps and as many reducers, with about one record for each pair of them.
+func wide(ctx context.Context, sc *flint.Context, count string) (int64, error) {
+	n, err := strconv.Atoi(count)
+	if err != nil {
+		return 0, err
+	}
+	pairs := flint.Map(sc.Range(0, int64(n*n), 1, flint.Partitions(n)), func(i int64) flint.Pair[int64, int64] { return flint.KV(i, i) })
+	return flint.Values(flint.ReduceByKey(pairs, add)).Reduce(ctx, add)
+}
+
 // oneKey groups all lines under one key, and adds up their lengths.
 func oneKey(ctx context.Context, sc *flint.Context, in string) (int64, error) {
 	groups := flint.Values(flint.GroupBy(sc.TextFile(in), func(string) string { return "hot" }))
@@ -81,5 +96,5 @@ func oneKey(ctx context.Context, sc *flint.Context, in string) (int64, error) {
 			bytes += int64(len(line))
 		}
 		return bytes
-	}).Reduce(ctx, func(a, b int64) int64 { return a + b })
+	}).Reduce(ctx, add)
 }

@@ -1,6 +1,9 @@
 // Spark's side of the comparison. The script `run` compiles and starts it, and holds the tuning.
 //
 // Arguments: JOB IN OUT... The job runs once for each OUT, in this one JVM, and prints a RESULT line each time.
+import scala.reflect.ClassTag
+
+import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.functions._
 import org.apache.spark.{HashPartitioner, SparkConf, SparkContext}
@@ -10,6 +13,32 @@ object Jobs {
 
   private lazy val sc = new SparkContext(new SparkConf().setAppName("bench"))
   private lazy val spark = SparkSession.builder().config("spark.sql.shuffle.partitions", partitions.toLong).getOrCreate()
+
+  private val regions = Array("north", "east", "south", "west")
+
+  private def page(node: Int) = "https://www.example.com/catalogue/departments/items/" + node
+
+  private def links(in: String) = sc.textFile(in).map { line =>
+    val gap = line.indexOf(' ')
+    (line.take(gap).toInt, line.drop(gap + 1).toInt)
+  }
+
+  private def countBy[K: ClassTag](key: ((Int, Int)) => K): (String, String) => Unit = { (in, _) =>
+    println(s"ANSWER ${links(in).map(link => (key(link), 1L)).reduceByKey(_ + _).values.map(n => n * n).reduce(_ + _)}")
+  }
+
+  private def sortAndCount[K: Ordering: ClassTag](pairs: RDD[(K, Int)]): Unit = {
+    val rises = pairs.sortByKey().keys.mapPartitions { keys =>
+      var rises = 0L
+      var last = null.asInstanceOf[K]
+      for (key <- keys) {
+        if (rises == 0 || Ordering[K].gt(key, last)) rises += 1
+        last = key
+      }
+      Iterator(rises)
+    }
+    println(s"ANSWER ${rises.reduce(_ + _)}")
+  }
 
   private val jobs = Map[String, (String, String) => Unit](
     "wordcount-rdd" -> { (in, out) =>
@@ -40,10 +69,7 @@ object Jobs {
     },
     "pagerank-rdd" -> { (in, out) =>
       val byNode = new HashPartitioner(4)
-      val links = sc.textFile(in).map { line =>
-        val gap = line.indexOf(' ')
-        (line.take(gap).toInt, line.drop(gap + 1).toInt)
-      }.groupByKey(byNode).mapValues(_.toArray).cache()
+      val links = this.links(in).groupByKey(byNode).mapValues(_.toArray).cache()
       val ranks = (1 to 10).foldLeft(links.mapValues(_ => 1.0)) { (before, _) =>
         links.join(before).values.flatMap { case (targets, rank) =>
           val share = rank / targets.length
@@ -57,6 +83,18 @@ object Jobs {
       spark.conf.set("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
       spark.read.schema("id LONG, customer STRING, placed TIMESTAMP, price DOUBLE, note STRING").option("header", true).csv(in).write.parquet(out)
     },
+    "structkeys-rdd" -> countBy { case (from, to) => (regions(to % 4), from % 250000) },
+    "longkeys-rdd" -> countBy { case (from, _) => page(from) },
+    "distinct-rdd" -> countBy(link => link),
+    "slices-rdd" -> { (in, _) =>
+      val sums = links(in).map { case (from, to) => (from % 100000, Array(1L, to, to % 7, 2)) }.reduceByKey { (a, b) =>
+        for (i <- a.indices) a(i) += b(i)
+        a
+      }
+      println(s"ANSWER ${sums.values.map(v => v(0) * v(2) + v(1) + v(3)).reduce(_ + _)}")
+    },
+    "prefixsort-rdd" -> { (in, _) => sortAndCount(links(in).map { case (from, to) => (page(from), to) }) },
+    "presorted-rdd" -> { (count, _) => sortAndCount(sc.parallelize(0 until count.toInt, 8).map(i => (i, i))) },
     "tasks-rdd" -> { (count, _) => println(s"ANSWER ${sc.parallelize(Seq.empty[Int], count.toInt).count()}") },
     "latency-rdd" -> { (count, _) =>
       val runs = Array.fill(count.toInt) {

@@ -118,6 +118,33 @@ func checkKeyAllocs[K any](t *testing.T, key K, slices float64) {
 	})
 }
 
+func TestClonesShareASlabButNoBytes(t *testing.T) {
+	type row struct {
+		Name  string
+		Stops []point
+		Body  []byte
+	}
+	sample := func() row { return row{"odd", []point{{1, 2, 3}}, []byte("b")} }
+	c, slab, original, clones := codecOf[row](t), new(Slab), sample(), make([]row, 5000)
+	allocs := testing.AllocsPerRun(1, func() {
+		for i := range clones {
+			clones[i] = c.CloneInto(slab, original)
+		}
+	})
+	for i := 0; i < len(clones); i += 2 {
+		clones[i].Stops[0].X, clones[i].Body[0] = 9, 9
+		clones[i].Stops, clones[i].Body = append(clones[i].Stops, point{}), append(clones[i].Body, 9)
+	}
+	for i := 1; i < len(clones); i += 2 {
+		if !reflect.DeepEqual(clones[i], sample()) {
+			t.Fatalf("clone %d became %v", i, clones[i])
+		}
+	}
+	if allocs > 10 || !reflect.DeepEqual(original, sample()) {
+		t.Errorf("%v allocations; the original became %v", allocs, original)
+	}
+}
+
 func TestKeysAllocateOnlyTheirSlices(t *testing.T) {
 	checkKeyAllocs(t, word("hello"), 0)
 	checkKeyAllocs(t, -1<<40, 0)

@@ -138,13 +138,16 @@ func (c *Codec[T]) Size(v T) int {
 
 // Clone returns a deep copy of v. Strings are copied too, because they may pin
 // a read buffer.
-func (c *Codec[T]) Clone(v T) T {
+func (c *Codec[T]) Clone(v T) T { return c.CloneInto(nil, v) }
+
+// CloneInto is Clone with the small parts of the copy in a slab.
+func (c *Codec[T]) CloneInto(slab *Slab, v T) T {
 	if c.plan.needsHeap {
 		h := heapCopy(v)
-		detach(c.plan, unsafe.Pointer(h), trail{})
+		detach(c.plan, unsafe.Pointer(h), trail{}, slab)
 		return *h
 	}
-	detach(c.plan, unsafe.Pointer(&v), trail{})
+	detach(c.plan, unsafe.Pointer(&v), trail{}, slab)
 	return v
 }
 

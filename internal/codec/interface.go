@@ -111,7 +111,7 @@ func detachInterface(s *step, v reflect.Value, t trail) {
 		return
 	}
 	dyn, ptr := unbox(s, v.Elem())
-	detach(dyn.plan, ptr.UnsafePointer(), t.enter(s, nil, 0))
+	detach(dyn.plan, ptr.UnsafePointer(), t.enter(s, nil, 0), nil)
 	v.Set(ptr.Elem())
 }
 

@@ -107,8 +107,8 @@ func detachMap(s *step, m reflect.Value, t trail) {
 	if m.Len() > 0 {
 		t = t.enter(s, m.UnsafePointer(), 1)
 		for e, it := newEntry(s), m.MapRange(); e.next(it); {
-			detach(s.key, e.keyAt, t)
-			detach(s.elem, e.valueAt, t)
+			detach(s.key, e.keyAt, t, nil)
+			detach(s.elem, e.valueAt, t, nil)
 			clone.SetMapIndex(e.key, e.value)
 		}
 	}

@@ -250,6 +250,34 @@ func TestErrorsEndTheAggregation(t *testing.T) {
 	}
 }
 
+func TestATableGivesUpOnDistinctKeysAndTriesAgain(t *testing.T) {
+	const distinct, repeats = trialKeys + 1000, passedRecords + 1_000_000
+	var written, total int
+	table := NewTable(spilltest.NewTask(t, spilltest.Ample).Space, sums(t), 1, func(key, detail []byte, c int) error {
+		if string(key) != "hot" && (string(key) != fmt.Sprintf("%0*d", c%30, c) || len(detail) != c%2) {
+			return fmt.Errorf("the key %q with the detail %q has %d", key, detail, c)
+		}
+		written, total = written+1, total+c
+		return nil
+	})
+	defer table.Close()
+	table.MayGiveUp()
+	for i := range distinct {
+		spilltest.Must(t, table.Add(fmt.Appendf(nil, "%0*d", i%30, i), make([]byte, i%2), i))
+	}
+	if written < distinct-batchSize || table.keys > 0 {
+		t.Errorf("%d records have passed, and the table has %d keys", written, table.keys)
+	}
+	var err error
+	for i, hot := 0, []byte("hot"); i < repeats && err == nil; i++ {
+		err = table.Add(hot, nil, 1)
+	}
+	spilltest.Must(t, errors.Join(err, table.Drain()))
+	if written > distinct+passedRecords || total != distinct*(distinct-1)/2+repeats {
+		t.Errorf("%d records were written, which add up to %d", written, total)
+	}
+}
+
 func TestKnownKeysCostNoAllocations(t *testing.T) {
 	table := NewTable(spilltest.NewTask(t, spilltest.Ample).Space, sums(t), 1, nil)
 	defer table.Close()

@@ -69,6 +69,8 @@ type Table[V, C any] struct {
 	batch     []pending[V]
 	batchLong []longKey
 	longBytes []byte
+	shortKey  [16]byte // is lent to the overflow
+	trial     trial
 
 	checksum uint64
 	spilled  bool
@@ -127,12 +129,22 @@ func (t *Table[V, C]) holdLong(keyBytes, detail []byte) key {
 func (t *Table[V, C]) flush() error {
 	batch := t.batch
 	t.batch = batch[:0]
+	var err error
+	if t.trial.toPass > 0 {
+		err = t.passOn(batch)
+	} else if err = t.fold(batch); err == nil {
+		err = t.judge(len(batch))
+	}
+	t.batchLong, t.longBytes = t.batchLong[:0], t.longBytes[:0]
+	return err
+}
+
+func (t *Table[V, C]) fold(batch []pending[V]) error {
 	for rest := t.addQuickly(batch); len(rest) > 0; rest = t.addQuickly(rest[1:]) {
 		if err := t.addCarefully(&rest[0]); err != nil {
 			return err
 		}
 	}
-	t.batchLong, t.longBytes = t.batchLong[:0], t.longBytes[:0]
 	if !t.funcs.Combiners.Flat() && len(batch) > 0 {
 		return t.weighGrowth(batch)
 	}
@@ -255,12 +267,12 @@ func (t *Table[V, C]) spill() error {
 
 func (t *Table[V, C]) reset() {
 	t.Close()
+	t.trial.folded = 0
 	t.account.Force(t.slotBytes(firstSlots))
 	t.slots, t.shift = make([]slot[C], firstSlots), uint(64-bits.TrailingZeros(firstSlots))
 }
 
 func (t *Table[V, C]) walk(emit Emit[C]) error {
-	var buf [16]byte
 	for i := range t.slots {
 		s := &t.slots[i]
 		if s.key.empty() {
@@ -270,7 +282,7 @@ func (t *Table[V, C]) walk(emit Emit[C]) error {
 		if s.key.long() {
 			keyBytes, detail = t.arena.At(s.key.ref())
 		} else {
-			keyBytes = s.key.bytes(&buf)
+			keyBytes = s.key.bytes(&t.shortKey)
 		}
 		if err := emit(keyBytes, detail, s.combiner); err != nil {
 			return err

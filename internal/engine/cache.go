@@ -81,6 +81,7 @@ func replay[T any](s Step, r *block.Reader, c *codec.Codec[T], count *int64, yie
 type objects[T any] struct {
 	codec  *codec.Codec[T]
 	chunks [][]T
+	slab   codec.Slab
 }
 
 // add appends a copy of x, which pins no read buffer and shares nothing with its maker. It returns the memory that took.
@@ -93,8 +94,8 @@ func (o *objects[T]) add(x T) (bytes int) {
 		o.chunks, last, bytes = append(o.chunks, make([]T, 0, n)), last+1, n*size
 	}
 	if !o.codec.Flat() {
-		x = o.codec.Clone(x)
-		// The allocator rounds each object up.
+		x = o.codec.CloneInto(&o.slab, x)
+		// The allocator and the slab both leave gaps.
 		size := o.codec.Size(x)
 		bytes += size + size/8 + 8
 	}
