@@ -54,16 +54,11 @@ func (op combineOp[K, V, C]) funcs(combiners *codec.Codec[C]) combine.Funcs[V, C
 	} else if create == nil {
 		create, _ = any(func(v V) V { return v }).(func(V) C)
 	}
-	funcs := combine.Funcs[V, C]{Create: create, Add: add, Merge: op.merge, Combiners: combiners}
+
 	// A combiner may keep and change what it is given, which may be cached, reused by its maker,
 	// or part of a read buffer. So it is given a copy, unless V is a type that only it knows how to handle.
-	if values, err := codec.For[V](); err == nil {
-		if funcs.Values = values; !values.Flat() {
-			funcs.Create = func(v V) C { return create(values.Clone(v)) }
-			funcs.Add = func(c C, v V) C { return add(c, values.Clone(v)) }
-		}
-	}
-	return funcs
+	values, _ := codec.For[V]()
+	return combine.Funcs[V, C]{Create: create, Add: add, Merge: op.merge, Values: values, Combiners: combiners, Borrowed: true}
 }
 
 // Consume is the map side.

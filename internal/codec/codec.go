@@ -136,6 +136,16 @@ func (c *Codec[T]) Size(v T) int {
 	return sizeOf(c.plan, p, trail{})
 }
 
+// Referent returns the address of the first string, slice or pointer's target in *v, which is only for prefetching, or nil.
+func (c *Codec[T]) Referent(v *T) unsafe.Pointer {
+	if len(c.plan.refs) > 0 {
+		if s := &c.plan.refs[0]; s.op == opString || s.op == opBytes || s.op == opSlice || s.op == opPointer {
+			return *(*unsafe.Pointer)(unsafe.Add(unsafe.Pointer(v), s.off))
+		}
+	}
+	return nil
+}
+
 // Clone returns a deep copy of v. Strings are copied too, because they may pin
 // a read buffer.
 func (c *Codec[T]) Clone(v T) T { return c.CloneInto(nil, v) }

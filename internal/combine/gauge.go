@@ -19,12 +19,7 @@ const (
 // weighGrowth notes that a batch was folded in, and spills if the combiners no longer fit.
 func (t *Table[V, C]) weighGrowth(batch []pending[V]) error {
 	g := &t.gauge
-	for i := range batch {
-		g.drift += int(unsafe.Sizeof(batch[i].value)) + valueOverhead
-		if t.funcs.Values != nil {
-			g.drift += t.funcs.Values.Size(batch[i].value)
-		}
-	}
+	g.drift += len(batch)*(int(unsafe.Sizeof(batch[0].value))+valueOverhead) + t.waiting - len(t.longBytes)
 	if g.drift*(1+g.excess) < max(int(t.account.Held()/4), minDrift) {
 		return nil
 	}

@@ -6,8 +6,6 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/flint/flint/internal/codec"
 	"github.com/flint/flint/internal/memory"
 	"github.com/flint/flint/internal/spill"
@@ -21,13 +19,15 @@ type Funcs[V, C any] struct {
 
 	Values    *codec.Codec[V] // nil if V cannot be a record
 	Combiners *codec.Codec[C]
+	Borrowed  bool // values are not the table's to keep, so it copies those that it can
 }
 
 // Emit receives a key, its detail and its combiner. The bytes are valid during the call only.
 type Emit[C any] func(key, detail []byte, c C) error
 
 const (
-	batchSize = 64
+	batchSize  = 64
+	batchBytes = 16 << 10 // of long keys, and of what values refer to
 	// A table of fewer slots stays in the processor's cache.
 	farSlots   = 4096
 	firstSlots = 64
@@ -39,15 +39,6 @@ type slot[C any] struct {
 	key      key
 	combiner C
 }
-
-// pending is a record that waits for its batch. A long key's ref is its place among the batch's long keys.
-type pending[V any] struct {
-	key   key
-	hash  uint64
-	value V
-}
-
-type longKey struct{ key, detail []byte }
 
 // Table is a hash table with open addressing. When it cannot grow, it empties itself into its overflow.
 //
@@ -69,6 +60,8 @@ type Table[V, C any] struct {
 	batch     []pending[V]
 	batchLong []longKey
 	longBytes []byte
+	waiting   int      // bytes that the batch refers to
+	deep      bool     // values refer to memory, which can be measured and copied
 	shortKey  [16]byte // is lent to the overflow
 	trial     trial
 
@@ -85,8 +78,9 @@ func NewTable[V, C any](space *spill.Space, funcs Funcs[V, C], seed uint64, over
 		funcs: funcs, space: space, account: account, overflow: overflow,
 		seed: seed, arena: spill.NewArena(account),
 	}
-	// A value with pointers cannot wait: it may be large, or its maker may reuse its memory.
-	if funcs.Values != nil && funcs.Values.Flat() && unsafe.Sizeof(pending[V]{}) <= 256 {
+	t.deep = funcs.Values != nil && !funcs.Values.Flat()
+	// A value that cannot be copied cannot wait, since its maker may reuse its memory.
+	if funcs.Values != nil && unsafe.Sizeof(pending[V]{}) <= 256 {
 		t.batch = make([]pending[V], 0, batchSize)
 	} else {
 		t.batch = make([]pending[V], 0, 1)
@@ -107,39 +101,25 @@ func (t *Table[V, C]) Add(keyBytes, detail []byte, value V) error {
 	default:
 		k = copyShort(keyBytes)
 	}
+	if t.deep {
+		value = t.holdDeep(value)
+	}
 	n, hash := len(t.batch), k.hash(t.seed)
 	t.batch, t.checksum = t.batch[:n+1], t.checksum+(hash^hash>>32)
 	p := &t.batch[n]
 	if p.key, p.hash, p.value = k, hash, value; len(t.slots) >= farSlots {
 		memory.Prefetch(unsafe.Pointer(&t.slots[hash>>(t.shift&63)]), unsafe.Sizeof(slot[C]{})+unsafe.Sizeof(k))
 	}
-	if n+1 == cap(t.batch) || len(t.longBytes) > batchSize*256 {
+	if n+1 == cap(t.batch) || t.waiting > batchBytes {
 		return t.flush()
 	}
 	return nil
 }
 
-func (t *Table[V, C]) holdLong(keyBytes, detail []byte) key {
-	t.longBytes = append(append(t.longBytes, keyBytes...), detail...)
-	held := t.longBytes[len(t.longBytes)-len(keyBytes)-len(detail):]
-	t.batchLong = append(t.batchLong, longKey{held[:len(keyBytes)], held[len(keyBytes):]})
-	return key{xxh3.HashSeed(keyBytes, t.seed), longTag | uint64(len(t.batchLong)-1)}
-}
-
-func (t *Table[V, C]) flush() error {
-	batch := t.batch
-	t.batch = batch[:0]
-	var err error
-	if t.trial.toPass > 0 {
-		err = t.passOn(batch)
-	} else if err = t.fold(batch); err == nil {
-		err = t.judge(len(batch))
-	}
-	t.batchLong, t.longBytes = t.batchLong[:0], t.longBytes[:0]
-	return err
-}
-
 func (t *Table[V, C]) fold(batch []pending[V]) error {
+	if len(t.slots) >= farSlots && (len(t.batchLong) > batchSize/8 || !t.funcs.Combiners.Flat()) {
+		t.approach(batch)
+	}
 	for rest := t.addQuickly(batch); len(rest) > 0; rest = t.addQuickly(rest[1:]) {
 		if err := t.addCarefully(&rest[0]); err != nil {
 			return err
@@ -273,7 +253,12 @@ func (t *Table[V, C]) reset() {
 }
 
 func (t *Table[V, C]) walk(emit Emit[C]) error {
+	const ahead = 32
+	hasLong := !t.arena.Empty()
 	for i := range t.slots {
+		if hasLong && i+ahead < len(t.slots) && t.slots[i+ahead].key.long() {
+			t.arena.Prefetch(t.slots[i+ahead].key.ref())
+		}
 		s := &t.slots[i]
 		if s.key.empty() {
 			continue

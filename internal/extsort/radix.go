@@ -97,11 +97,32 @@ func (s *Sorter) breakTie(depth int, entries, scratch []entry, mixed bool) {
 		s.sortWhole(depth, entries)
 		return
 	}
-	for i, e := range entries {
-		key, _ := s.arena.At(e.ref())
-		entries[i] = newEntry(e.ref(), key[depth:], s.order.Descending)
+	// Keys such as URLs share much more than one prefix, and each look at them misses the cache.
+	if shared := s.takePrefixes(depth, entries); shared >= prefixLen {
+		depth += shared
+		s.takePrefixes(depth, entries)
 	}
 	s.sortFrom(depth, entries, scratch)
+}
+
+// ahead is how many entries before its turn a record is prefetched.
+const ahead = 16
+
+// takePrefixes gives entries the prefixes of their keys from depth on, and returns how many bytes from there all share.
+func (s *Sorter) takePrefixes(depth int, entries []entry) int {
+	first, _ := s.arena.At(entries[0].ref())
+	shared := first[depth:]
+	for i, e := range entries {
+		if i+ahead < len(entries) {
+			s.arena.Prefetch(entries[i+ahead].ref())
+		}
+		key, _ := s.arena.At(e.ref())
+		entries[i] = newEntry(e.ref(), key[depth:], s.order.Descending)
+		for len(shared) >= prefixLen && !bytes.HasPrefix(key[depth:], shared) {
+			shared = shared[:len(shared)-1-len(shared)/16]
+		}
+	}
+	return len(shared)
 }
 
 func (s *Sorter) sortWhole(depth int, entries []entry) {

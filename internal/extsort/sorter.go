@@ -123,7 +123,6 @@ func (s *Sorter) walkMemory(visit func(key, value []byte) error) error {
 	if err := s.sortEntries(); err != nil {
 		return err
 	}
-	const ahead = 16
 	for i, e := range s.entries {
 		if i+ahead < len(s.entries) {
 			s.arena.Prefetch(s.entries[i+ahead].ref())

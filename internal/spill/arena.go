@@ -84,6 +84,9 @@ func (a *Arena) Prefetch(ref Ref) {
 	memory.Prefetch(unsafe.Pointer(&a.pages[ref>>pageBits][ref%pageSize]), min(a.usual/usualWeight, 128))
 }
 
+// Empty reports whether it has no records.
+func (a *Arena) Empty() bool { return len(a.pages) == 0 }
+
 // Reset drops every record and gives the memory back.
 func (a *Arena) Reset() {
 	for _, page := range a.pages {
