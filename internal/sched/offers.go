@@ -10,7 +10,7 @@ import (
 type round struct {
 	offers     []*executor
 	freed      []*executor // whose attempts have ended since the round before
-	open       int // offers that still have a free slot
+	open       int         // offers that still have a free slot
 	contenders []*taskSet
 }
 
