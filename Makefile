@@ -2,11 +2,24 @@
 # Pass flags to go test or the benchmark with ARGS, as in: make bench ARGS='--mb 100'
 PKG ?= ./...
 
-.PHONY: build cross test race lint integration bench docs
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+
+.PHONY: build dist cross test race lint integration bench docs promises
 
 # The flint command and the examples, in bin/.
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/... ./examples/...
+
+# An archive of the flint command for each platform, and their checksums.
+dist:
+	mkdir -p $(DIST)
+	for platform in $(PLATFORMS); do \
+		name=flint-$${platform%/*}-$${platform#*/}; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -o $(DIST)/$$name/ ./cmd/flint && \
+		cp -R README.md docs $(DIST)/$$name && tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name && rm -r $(DIST)/$$name || exit; \
+	done
+	cd $(DIST) && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > SHA256SUMS
 
 # Everything must compile here, and without cgo for the other system and the other processor.
 cross:
@@ -33,3 +46,7 @@ bench:
 
 docs:
 	go generate ./internal/conf
+
+# Records what is new in the API, the flags, the settings and the routes. It never drops a promise.
+promises:
+	go test ./internal/promise ./cmd/flint ./internal/conf ./internal/standalone/clustertest -run '^TestPromised' -record

@@ -72,22 +72,40 @@ func ExampleRDD_Cache() {
 }
 
 func ExampleRDD_Persist() {
-	r := of(1, 2, 3).Persist(flint.MemoryAndDisk)
-	fmt.Println(r.StorageLevel())
-	fmt.Println(r.Unpersist().StorageLevel())
-	// Output:
-	// MEMORY_AND_DISK
-	// NONE
+	show(of(1, 2, 3).Persist(flint.DiskOnly))
+	// Output: [1 2 3]
+}
+
+func ExampleRDD_StorageLevel() {
+	fmt.Println(of(1, 2, 3).Persist(flint.MemoryAndDisk).StorageLevel())
+	// Output: MEMORY_AND_DISK
+}
+
+func ExampleRDD_Unpersist() {
+	fmt.Println(of(1, 2, 3).Cache().Unpersist().StorageLevel())
+	// Output: NONE
+}
+
+func ExampleRDD_NumPartitions() {
+	fmt.Println(flint.Repartition(of(1, 2, 3), 5).NumPartitions(ctx))
+	// Output: 5 <nil>
 }
 
 func ExampleRDD_Checkpoint() {
 	// The application has spark.checkpoint.dir set.
-	path, err := of("a", "b").Checkpoint(ctx)
+	r := flint.Map(of("a", "b"), strings.ToUpper)
+	_, err := r.Checkpoint(ctx)
 	fmt.Println(err)
-	show(flint.ReadCheckpoint[string](sc, path))
+	show(r) // reads the folder
 	// Output:
 	// <nil>
-	// [a b]
+	// [A B]
+}
+
+func ExampleReadCheckpoint() {
+	path := must(of("a", "b").Checkpoint(ctx))
+	show(flint.ReadCheckpoint[string](sc, path))
+	// Output: [a b]
 }
 
 func ExampleRDD_LocalCheckpoint() {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/flint/flint/internal/promise"
 )
 
 var update = flag.Bool("update", false, "write docs/settings.md again")
@@ -88,4 +90,12 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 			t.Errorf("%s needs a line of help, and a name that starts with spark. or flint.", d.name)
 		}
 	}
+}
+
+func TestPromisedSettings(t *testing.T) {
+	var offered []string
+	for name, d := range declared {
+		offered = append(offered, name+": "+d.kind)
+	}
+	promise.Keep(t, "testdata/settings.txt", offered)
 }

@@ -17,6 +17,7 @@ func TestIntegrationShapesInEveryBuild(t *testing.T) {
 		"race":        {flags: []string{"-race"}},
 		"cover":       {flags: []string{"-cover"}},
 		"unoptimised": {flags: []string{"-gcflags=all=-N -l"}},
+		"next Go":     {env: []string{"GOTOOLCHAIN=go1.27.3"}},
 	}
 	if runtime.GOOS == "linux" {
 		builds["external linker"] = build{flags: []string{"-buildmode=pie", "-ldflags=-linkmode=external"}}

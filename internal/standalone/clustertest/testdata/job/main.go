@@ -65,6 +65,12 @@ func run(job, arg string) int {
 		}
 	case "gate":
 		gate(arg)
+	case "linger":
+		cached := sc.Range(0, 9, 1).Cache()
+		must(cached.Count(ctx))
+		fmt.Println("lingering at", sc.WebURL())
+		time.Sleep(time.Hour)
+		cached.Unpersist()
 	case "sort":
 		got, want = sorted(n)
 	case "join":
