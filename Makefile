@@ -24,13 +24,14 @@ dist:
 # Everything must compile here, and without cgo for the other system and the other processor.
 cross:
 	go build ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -gcflags='all=-dwarf=false -N -l' ./...
 
 test:
 	go test $(PKG) $(ARGS)
 
+# The packages that are left out test programs which they build themselves, so the detector would see nothing of those.
 race:
-	go test -race $(PKG) $(ARGS)
+	go test -race -short $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' $(PKG) | grep -vE '/(examples|clustertest|promise)$$') $(ARGS)
 
 lint:
 	bin=$$(.ci/install golangci-lint) && "$$bin/golangci-lint" run --allow-parallel-runners $(PKG)

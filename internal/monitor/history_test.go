@@ -109,8 +109,11 @@ func TestMemoryStaysBoundedOverManyJobs(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	m, before := monitor.New(files(t).Settings), heap()
-	for job := range 100_000 {
+	m, before, jobs := monitor.New(files(t).Settings), heap(), 100_000
+	if testing.Short() {
+		jobs = 5000
+	}
+	for job := range jobs {
 		play(m, job, 2)
 	}
 	if grown := heap() - before; grown > 16<<20 || len(m.Findings()) > 0 {

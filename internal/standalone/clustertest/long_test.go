@@ -97,7 +97,7 @@ func TestIntegrationAnotherPlatform(t *testing.T) {
 	c := newCluster(t)
 	c.startWorker("w")
 	foreign := filepath.Join(c.home, "foreign")
-	build := exec.Command("go", "build", "-o", foreign, "./testdata/job")
+	build := exec.Command("go", "build", "-gcflags=all=-dwarf=false -N -l", "-o", foreign, "./testdata/job") // as make cross does, for its cache
 	build.Env = append(os.Environ(), "GOOS=darwin", "GOARCH=arm64", "CGO_ENABLED=0")
 	proctest.Start(t, build).Ends(0)
 	c.flint("submit --deploy-mode cluster "+foreign+" sort").Ends(1, "built for darwin/arm64, but the workers run linux/", "package folder")
