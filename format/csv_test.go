@@ -33,20 +33,21 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		utf16 = append(utf16, byte(r), 0)
 	}
 	for name, text := range map[string]string{
-		"clean":             clean,
-		"CRLF and a BOM":    "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":                strings.ReplaceAll(clean, "\n", "\r"),
-		"UTF-16":            string(utf16),
-		"no last line end":  strings.TrimSpace(clean),
-		"semicolons":        strings.ReplaceAll(clean, ",", ";"),
-		"tabs":              strings.ReplaceAll(clean, ",", "\t"),
-		"padded":            strings.ReplaceAll(clean, ",", " , "),
-		"a title":           "Orders, by day\n\n" + clean,
-		"empty rows":        strings.ReplaceAll(clean, "\n", "\n\n,,,\n \n"),
-		"empty last cells":  strings.ReplaceAll(clean, "\n", ",,\n"),
-		"other names":       strings.Replace(clean, "order_id,name", "Order ID,NAME", 1),
-		"other dates":       strings.Replace(strings.Replace(clean, "2024-03-05", "5 Mar 2024", 1), "2024-03-05", "05.03.2024", 1),
-		"reordered, quoted": "\"price\",\"more\",\"day\",\"name\",\"order_id\"\n\"2.5\",x,\"2024-03-05\",\"Ada\",\"1\"\n\"\",y,2024-03-05,Bö,2\n",
+		"clean":              clean,
+		"CRLF and a BOM":     "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"whole with a point": strings.NewReplacer("\n1,", "\n1.0,", "\n2,", "\n2.00,").Replace(clean),
+		"CR":                 strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16":             string(utf16),
+		"no last line end":   strings.TrimSpace(clean),
+		"semicolons":         strings.ReplaceAll(clean, ",", ";"),
+		"tabs":               strings.ReplaceAll(clean, ",", "\t"),
+		"padded":             strings.ReplaceAll(clean, ",", " , "),
+		"a title":            "Orders, by day\n\n" + clean,
+		"empty rows":         strings.ReplaceAll(clean, "\n", "\n\n,,,\n \n"),
+		"empty last cells":   strings.ReplaceAll(clean, "\n", ",,\n"),
+		"other names":        strings.Replace(clean, "order_id,name", "Order ID,NAME", 1),
+		"other dates":        strings.Replace(strings.Replace(clean, "2024-03-05", "5 Mar 2024", 1), "2024-03-05", "05.03.2024", 1),
+		"reordered, quoted":  "\"price\",\"more\",\"day\",\"name\",\"order_id\"\n\"2.5\",x,\"2024-03-05\",\"Ada\",\"1\"\n\"\",y,2024-03-05,Bö,2\n",
 	} {
 		for _, partitions := range []int{1, 7} {
 			t.Run(name, func(t *testing.T) {

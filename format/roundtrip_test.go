@@ -129,6 +129,16 @@ func TestParquetFaults(t *testing.T) {
 	mentionsAll(t, parquet.Save(t.Context(), flint.Parallelize(sc, []nested{{Wide: "0.00001"}}), out+"2"), "wide", "decimal(30:4)")
 }
 
+func TestJSONLinesAsProgramsWriteThem(t *testing.T) {
+	sc := local(t)
+	for _, day := range []string{"2024-03-05T00:00:00Z", "2024-03-05", "2024-03-05 00:00:00Z", "2024-03-05T00:00:00.000"} {
+		has(t, jsonl.Read[order](sc, file(t, "a.json", `{"order_id":1.0,"name":"a","day":"`+day+`"}`)), order{1, "a", march5, nil})
+	}
+	fails(t, jsonl.Read[order](sc, file(t, "a.json", `{"order_id":1,"name":"a","day":"03/05/2024"}`)), "column Day", "03/05/2024")
+	fails(t, jsonl.Read[order](sc, file(t, "a.json", `{"order_id":1,"name":2,"day":"2024-03-05"}`)), "column Name", "number")
+	fails(t, csv.Read[struct{ N int }](sc, file(t, "a.csv", "n\n3.000\n")), "3.000", "whole number")
+}
+
 func TestJSONLines(t *testing.T) {
 	type user struct {
 		UserID int

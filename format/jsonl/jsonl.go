@@ -1,5 +1,5 @@
 // Package jsonl reads and saves structs as JSON Lines: an object on each line. Package format says how
-// fields and columns match, and values are as in encoding/json.
+// fields and columns match, and values are as in encoding/json. A column may also spell a time or a whole number as in CSV.
 //
 // A column that is missing or null is bad, unless its field can be nil or is tagged omitempty or omitzero.
 // Within a nested object, encoding/json leaves a missing field zero.
@@ -16,6 +16,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/flint/flint"
@@ -66,13 +67,19 @@ func (jsonl) Check(all []columns.Column) error {
 type reader struct {
 	out     *tabular.Rows
 	folders []func(reflect.Value)
-	names   []string // each column's, as the last row spelt it
+	parsers []columns.Parser // nil for a column that does not fit one cell
+	names   []string         // each column's, as the last row spelt it
 	object  map[string]json.RawMessage
 }
 
 func (jsonl) Read(split tabular.Split, out *tabular.Rows) error {
 	r := reader{out: out, names: columns.Names(out.Columns), object: map[string]json.RawMessage{}}
 	for _, c := range out.Columns {
+		parse, err := columns.Text{}.Parser(c.Type)
+		if err != nil {
+			parse = nil
+		}
+		r.parsers = append(r.parsers, parse)
 		set, err := tabular.FromFolder(split.Path, c)
 		if r.folders = append(r.folders, set); err != nil {
 			return textfile.FileError(split.Path, err)
@@ -141,13 +148,29 @@ func (r *reader) set(column int) (json.RawMessage, error) {
 		if slices.Contains(c.Options, "string") {
 			value = bytes.Trim(value, `"`)
 		}
-		return value, json.Unmarshal(value, c.In(r.out.Row).Addr().Interface())
+		return value, decode(value, c.In(r.out.Row), r.parsers[column])
 	case !found && r.folders[column] != nil:
 		r.folders[column](r.out.Row)
 	case !canBeNil(c.Type) && !omitted(c):
 		return value, columns.ErrNull
 	}
 	return nil, nil
+}
+
+// decode is json.Unmarshal, with the other spellings of a time or a whole number that parse knows.
+func decode(value []byte, field reflect.Value, parse columns.Parser) error {
+	err := json.Unmarshal(value, field.Addr().Interface())
+	if err == nil || parse == nil {
+		return err
+	}
+	_, isTime := errors.AsType[*time.ParseError](err)
+	mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err)
+	// Only a number for a numeric field is quoted in the error.
+	isNumber := isMismatch && strings.HasPrefix(mismatch.Value, "number ")
+	if (isTime || isNumber) && parse(strings.Trim(string(value), `"`), field) == nil {
+		return nil
+	}
+	return err
 }
 
 func canBeNil(t reflect.Type) bool {

@@ -60,9 +60,9 @@ func (x Text) Parser(t reflect.Type) (Parser, error) {
 	case t.Kind() == reflect.Bool:
 		return parseBool, nil
 	case zero.CanInt():
-		return numberParser(x, t, func(text string, bits int) (int64, error) { return strconv.ParseInt(text, 10, bits) }, reflect.Value.SetInt), nil
+		return numberParser(x, t, func(text string, bits int) (int64, error) { return strconv.ParseInt(whole(text), 10, bits) }, reflect.Value.SetInt), nil
 	case zero.CanUint():
-		return numberParser(x, t, func(text string, bits int) (uint64, error) { return strconv.ParseUint(text, 10, bits) }, reflect.Value.SetUint), nil
+		return numberParser(x, t, func(text string, bits int) (uint64, error) { return strconv.ParseUint(whole(text), 10, bits) }, reflect.Value.SetUint), nil
 	case zero.CanFloat():
 		return numberParser(x, t, strconv.ParseFloat, reflect.Value.SetFloat), nil
 	}
@@ -79,6 +79,14 @@ func (x Text) number(text string) string {
 		return strings.Replace(strings.ReplaceAll(text, ".", ""), ",", ".", 1)
 	}
 	return text
+}
+
+// whole drops the zeros that pandas and spreadsheets put after whole numbers. Three stay, as 3.000 may mean 3000.
+func whole(number string) string {
+	if n, zeros, _ := strings.Cut(number, "."); zeros == "0" || zeros == "00" {
+		return n
+	}
+	return number
 }
 
 func numberParser[N any](x Text, t reflect.Type, parse func(string, int) (N, error), set func(reflect.Value, N)) Parser {
