@@ -31,7 +31,7 @@ type Peer struct {
 }
 
 // Expect admits one executor with an id that has not been used. onJoin is called when it is
-// ready, before it can get a task.
+// ready: after the driver is told, and before it can get a task.
 func (h *Hub) Expect(id string, onJoin func()) *Peer {
 	wanted, dismiss := context.WithCancel(context.Background())
 	p := &Peer{
@@ -94,8 +94,8 @@ func (p *Peer) announce(self task.Executor) {
 
 // serve lasts as long as the executor is of use. Its return ends the stream.
 func (p *Peer) serve(stream wire.Driver_AttachServer, self task.Executor) {
-	p.onJoin()
 	p.announce(self)
+	p.onJoin()
 	defer p.orders.Close()
 	broken := make(chan error, 2)
 	p.hub.running.Go(func() { broken <- p.receive(stream) })

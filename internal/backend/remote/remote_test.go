@@ -92,6 +92,17 @@ func TestOnlyAnExpectedExecutorOfTheSameBinaryJoins(t *testing.T) {
 	}
 }
 
+// Otherwise an application's first job could start on fewer executors than it waited for.
+func TestTheDriverHearsOfAnExecutorBeforeItsLauncher(t *testing.T) {
+	f, heard := newFixture(t), make(chan int, 1)
+	f.Expect("0", func() { heard <- len(f.diary) })
+	f.attach(context.Background(), "0")
+	if <-heard == 0 {
+		t.Error("the launcher heard first")
+	}
+	f.told("added 0")
+}
+
 func TestAClosedConnectionIsALossEvenIfTheLauncherSaysNothing(t *testing.T) {
 	f := newFixture(t)
 	peer := f.Expect("0", func() {})
