@@ -18,7 +18,7 @@ type keyedParent struct {
 
 // plainPairs is a parent whose pairs are shuffled as they are.
 func plainPairs[K, V any](r RDD[Pair[K, V]]) keyedParent {
-	return keyedParent{node: r.node, writer: pairWriter[K, V]{}, mistake: checkRecord[V]()}
+	return keyedParent{node: toShuffle(r), writer: pairWriter[K, V]{}, mistake: checkRecord[V]()}
 }
 
 // byKey declares an operator that needs its parents' equal keys in one partition.

@@ -12,8 +12,8 @@ import (
 // A key's values reach f in the order of their partitions, and f may change or keep both arguments.
 //
 // It merges before the shuffle and after it, and spills what does not fit; only one merged value
-// must. Keys come in no particular order. It takes [Partitions], and does not shuffle an RDD that
-// is partitioned that way already.
+// must. Keys come in no particular order. It takes [Partitions] or [Partitioner], and does not
+// shuffle an RDD that is partitioned that way already.
 func ReduceByKey[K, V any](r RDD[Pair[K, V]], f func(a, b V) V, opts ...Option) RDD[Pair[K, V]] {
 	return combineByKey("ReduceByKey", r, combineOp[K, V, V]{add: f, merge: f}, opts)
 }
@@ -36,7 +36,7 @@ func FoldByKey[K, V any](r RDD[Pair[K, V]], zero func() V, f func(a, b V) V, opt
 }
 
 func combineByKey[K, V, C any](name string, r RDD[Pair[K, V]], op combineOp[K, V, C], opts []Option) RDD[Pair[K, C]] {
-	return byKey[K](name, op, opts, keyedParent{node: r.node, mistake: checkRecord[C]()})
+	return byKey[K](name, op, opts, keyedParent{node: toShuffle(r), mistake: checkRecord[C]()})
 }
 
 // combineOp is both sides of a combining shuffle. With no create and no zero, V is C and a key's first value is its combiner.

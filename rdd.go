@@ -24,6 +24,8 @@ type node struct {
 	storage *lineage.Storage
 	// shuffled says that it or an ancestor may read a shuffle, so that two attempts may see its records in different orders.
 	shuffled bool
+	// unsteady says that, since the last shuffle, a step has paired records by their positions in such an order.
+	unsteady bool
 
 	recipe   atomic.Pointer[recipe] // nil once it is planned, so that a checkpoint lets go of the ancestors
 	planning chan struct{}          // a lock that a cancelled action can stop waiting for
@@ -51,6 +53,7 @@ type declaration[T any] struct {
 	op      engine.Operator[T]
 	plan    func(*planner) error
 	wide    bool // the plan may add a shuffle
+	zips    bool // a record's position decides what it is paired with
 	mistake error
 }
 
@@ -62,6 +65,7 @@ func (d declaration[T]) node(op any) *node {
 	if n.mistake = n.inherit(d.parents); n.mistake == nil {
 		n.mistake = n.blame(d.mistake)
 	}
+	n.unsteady = !d.wide && (n.unsteady || d.zips && n.shuffled)
 	if n.mistake == nil {
 		operator, err := pack(op)
 		n.mistake = n.blame(err)
@@ -81,7 +85,7 @@ func (n *node) inherit(parents []*node) error {
 		case n.sc != nil && n.sc != parent.sc:
 			return n.blame(errors.New("its RDDs belong to different contexts"))
 		}
-		n.sc, n.shuffled = parent.sc, n.shuffled || parent.shuffled
+		n.sc, n.shuffled, n.unsteady = parent.sc, n.shuffled || parent.shuffled, n.unsteady || parent.unsteady
 	}
 	if n.sc == nil {
 		return n.blame(errNilContext)

@@ -24,7 +24,7 @@ func SortByKey[K, V any](r RDD[Pair[K, V]], opts ...Option) RDD[Pair[K, V]] {
 func sortByKey[K, V any](name string, r RDD[Pair[K, V]], opts []Option) RDD[Pair[K, V]] {
 	o, mistake := readOptions(opts, countOption|orderOption)
 	return declare(declaration[Pair[K, V]]{
-		name: name, parents: []*node{r.node}, op: sortOp[K, V]{o.descending}, wide: true,
+		name: name, parents: []*node{toShuffle(r)}, op: sortOp[K, V]{o.descending}, wide: true,
 		mistake: errors.Join(mistake, checkKey[K](), checkRecord[V]()),
 		plan: func(p *planner) error {
 			ranges := p.partitioner(o).Partitions

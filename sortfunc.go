@@ -20,7 +20,7 @@ import (
 func SortByKeyFunc[K, V any](r RDD[Pair[K, V]], compare func(a, b K) int, opts ...Option) RDD[Pair[K, V]] {
 	o, mistake := readOptions(opts, countOption|orderOption)
 	return declare(declaration[Pair[K, V]]{
-		name: "SortByKeyFunc", parents: []*node{r.node}, op: sortFuncOp[K, V]{compare, o.descending}, wide: true,
+		name: "SortByKeyFunc", parents: []*node{toShuffle(r)}, op: sortFuncOp[K, V]{compare, o.descending}, wide: true,
 		mistake: errors.Join(mistake, checkRecord[Pair[K, V]]()),
 		plan: func(p *planner) error {
 			ranges := p.partitioner(o).Partitions

@@ -7,6 +7,7 @@ import (
 
 	"github.com/flint/flint/internal/codec"
 	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/hooks"
 	"github.com/flint/flint/internal/keyed"
 	"github.com/flint/flint/internal/lineage"
 	"github.com/flint/flint/internal/shuffle"
@@ -15,7 +16,7 @@ import (
 // Zip pairs the records of a and b by position. Both must have as many partitions, and as many
 // records in each, as when one is a [Map] of the other.
 func Zip[T, U any](a RDD[T], b RDD[U]) RDD[Pair[T, U]] {
-	return declare(declaration[Pair[T, U]]{name: "Zip", parents: []*node{a.node, b.node}, op: zipOp[T, U]{}, plan: planZip})
+	return declare(declaration[Pair[T, U]]{name: "Zip", parents: []*node{a.node, b.node}, op: zipOp[T, U]{}, plan: planZip, zips: true})
 }
 
 func planZip(p *planner) error {
@@ -87,7 +88,7 @@ func ZipWithIndex[T any](r RDD[T]) RDD[Pair[T, int64]] {
 		}
 		return errors.Join(p.followParent(), planSplits(p, ranges))
 	}
-	return declare(declaration[Pair[T, int64]]{name: "ZipWithIndex", parents: []*node{r.node}, op: indexOp[T]{}, plan: plan})
+	return declare(declaration[Pair[T, int64]]{name: "ZipWithIndex", parents: []*node{r.node}, op: indexOp[T]{}, plan: plan, zips: true})
 }
 
 type indexRange struct {
@@ -98,7 +99,7 @@ type indexRange struct {
 type indexOp[T any] struct{}
 
 func (indexOp[T]) Compute(s engine.Step, yield func(Pair[T, int64]) bool) error {
-	indexes, err := splitOf[indexRange](s)
+	indexes, err := hooks.SplitOf[indexRange](s)
 	if err != nil {
 		return err
 	}
@@ -115,9 +116,12 @@ func (indexOp[T]) Compute(s engine.Step, yield func(Pair[T, int64]) bool) error 
 }
 
 // ZipWithUniqueID pairs each record with a number that no other has, without a job to count them.
-// Of n partitions, partition k gives k, n+k, 2n+k and so on.
+// Of n partitions, partition k gives k, n+k, 2n+k and so on. As with [ZipWithIndex], a record that
+// comes from a shuffle may get another number in another job.
 func ZipWithUniqueID[T any](r RDD[T]) RDD[Pair[T, int64]] {
-	return narrow("ZipWithUniqueID", r, uniqueIDOp[T]{})
+	return declare(declaration[Pair[T, int64]]{
+		name: "ZipWithUniqueID", parents: []*node{r.node}, op: uniqueIDOp[T]{}, plan: (*planner).followParent, zips: true,
+	})
 }
 
 type uniqueIDOp[T any] struct{}

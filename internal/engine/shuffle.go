@@ -98,6 +98,9 @@ func (s Step) WriteShuffle(mapSideCombine bool, write func(*shuffle.Writer) (che
 	if err != nil {
 		return err
 	}
-	t.outcome.MapStatus, err = w.Commit(checksum)
+	t.outcome.MapStatus, err = w.Commit(checksum + t.checksum)
 	return err
 }
+
+// AddToChecksum makes a hash part of the checksum of the task's map output, if it has one.
+func (t *Task) AddToChecksum(hash uint64) { t.checksum += hash }

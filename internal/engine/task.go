@@ -23,6 +23,7 @@ type Task struct {
 	splits    map[[2]int][]byte // by node and partition
 	operators []any             // this attempt's own copies, opened on first use
 	outcome   task.Outcome
+	checksum  uint64 // besides the shuffle writer's own
 
 	accumulations map[int64]Accumulation
 	cached        []task.Block // that this attempt has stored
