@@ -45,11 +45,15 @@ func explode(i int) int { return 1 / (i - 3) }
 
 func TestAPanicFailsOnlyItsJob(t *testing.T) {
 	everywhere(t, func(t *testing.T, a app) {
-		out := filepath.Join(t.TempDir(), "out")
+		out, heard := filepath.Join(t.TempDir(), "out"), make(chan error, 2)
+		a.AddListener(flint.Listener{JobEnded: func(job flint.JobEvent) { heard <- job.Err }})
 		err := flint.Repartition(flint.Map(a.nums(9, 3), explode).Filter(func(int) bool { return true }), 2).SaveAsTextFile(ctx, out)
 		got(0, err).fails(t, "divide by zero", "flint_test.explode", "Map at errors_test.go", "failed 4 times")
 		if failed, ok := errors.AsType[*flint.TaskError](err); !ok || failed.Partition != 1 || failed.Attempts != 4 || !strings.HasPrefix(failed.Site, "Map at") {
 			t.Errorf("got %#v", failed)
+		}
+		if failed, ok := errors.AsType[*flint.TaskError](<-heard); !ok || failed.Partition != 1 {
+			t.Errorf("the listener heard of %#v", failed)
 		}
 		got(os.ReadDir(filepath.Dir(out))).is(t, "[]")
 		got(a.nums(9, 3).Count(ctx)).is(t, "9")

@@ -101,7 +101,7 @@ func (l *listening) OnEvent(e event.Event) {
 	case event.JobEnded:
 		job := l.jobs[e.Job]
 		delete(l.jobs, e.Job)
-		job.Time, job.Job, job.Err = e.Time, e.Job, e.Err
+		job.Time, job.Job, job.Err = e.Time, e.Job, publicError(e.Err)
 		tell(l, l.JobEnded, job)
 	case event.StageSubmitted:
 		tell(l, l.StageStarted, StageEvent{e.Time, e.Stage.ID, e.Attempt, e.Stage.Name, e.Stage.Site, e.Stage.Tasks, nil})
