@@ -96,7 +96,7 @@ func (op checkpointSink[T]) Consume(s engine.Step) error {
 type checkpointOp[T any] struct{}
 
 func (checkpointOp[T]) Compute(s engine.Step, yield func(T) bool) error {
-	part, err := splitOf[checkpoint.Part](s)
+	part, err := hooks.SplitOf[checkpoint.Part](s)
 	if err != nil {
 		return err
 	}

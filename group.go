@@ -41,8 +41,8 @@ func (g Group[V]) All() iter.Seq[V] {
 // GroupByKey returns one pair for each key, with all its values. Every value is shuffled, so use
 // [ReduceByKey] where the values can be merged. Neither a partition nor a group need fit in memory.
 //
-// Keys come in no particular order. It takes [Partitions], and does not shuffle an RDD that is
-// partitioned that way already.
+// Keys come in no particular order. It takes [Partitions] or [Partitioner], and does not shuffle
+// an RDD that is partitioned that way already.
 func GroupByKey[K, V any](r RDD[Pair[K, V]], opts ...Option) RDD[Pair[K, Group[V]]] {
 	return byKey[K]("GroupByKey", groupOp[K, V]{}, opts, plainPairs(r))
 }

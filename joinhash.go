@@ -5,6 +5,7 @@ import (
 
 	"github.com/flint/flint/internal/engine"
 	"github.com/flint/flint/internal/hashjoin"
+	"github.com/flint/flint/internal/hooks"
 	"github.com/flint/flint/internal/keyed"
 )
 
@@ -19,7 +20,7 @@ type joinRows[K, V, W any] struct {
 // runJoin joins a step's two dependencies. It holds the smaller, or else the right one, in a hash table.
 func runJoin[K, V, W any](s engine.Step, rows joinRows[K, V, W]) error {
 	if s.Split() != nil {
-		share, err := splitOf[engine.Share](s)
+		share, err := hooks.SplitOf[engine.Share](s)
 		if err != nil {
 			return err
 		}

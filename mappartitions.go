@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/hooks"
 	"github.com/flint/flint/internal/keyed"
 	"github.com/flint/flint/internal/lineage"
 )
@@ -49,11 +50,11 @@ func MapPartitionsPreserving[K, V, W any](
 ) RDD[Pair[K, W]] {
 	plan := func(p *planner) error {
 		if partitioner := p.parents[0].Partitioner; partitioner != nil {
-			split, err := encodeBatch([]lineage.Partitioner{{Kind: partitioner.Kind, Partitions: partitioner.Partitions, Code: partitioner.Code}})
+			encoded, err := hooks.Encode([]lineage.Partitioner{{Kind: partitioner.Kind, Partitions: partitioner.Partitions, Code: partitioner.Code}})
 			if err != nil {
 				return err
 			}
-			p.rdd.Split = func(int) []byte { return split }
+			p.rdd.Split = func(int) []byte { return encoded.Splits[0] }
 		}
 		return p.keepKeys()
 	}
@@ -69,7 +70,7 @@ func (op preservingOp[K, V, W]) Compute(s engine.Step, yield func(Pair[K, W]) bo
 	if s.Split() == nil {
 		return op.unchecked.Compute(s, yield)
 	}
-	partitioner, err := splitOf[lineage.Partitioner](s)
+	partitioner, err := hooks.SplitOf[lineage.Partitioner](s)
 	if err != nil {
 		return err
 	}

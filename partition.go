@@ -8,6 +8,7 @@ import (
 
 	"github.com/flint/flint/internal/codec"
 	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/hooks"
 	"github.com/flint/flint/internal/keyed"
 	"github.com/flint/flint/internal/lineage"
 )
@@ -98,7 +99,7 @@ type rangeFilterOp[K, V any] struct{ keys keyRange[K, V] }
 
 func (op rangeFilterOp[K, V]) Compute(s engine.Step, yield func(Pair[K, V]) bool) error {
 	if s.Split() != nil {
-		if pieces, err := splitOf[[]piece](s); len(pieces) == 0 {
+		if pieces, err := hooks.SplitOf[[]piece](s); len(pieces) == 0 {
 			return err
 		}
 	}

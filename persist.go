@@ -13,18 +13,25 @@ type StorageLevel uint8
 // Spark's storage levels. Those ending in Ser hold records as bytes, which is smaller and gives each
 // reader copies of its own, but slower to read. Those ending in 2 keep a copy on a second executor.
 const (
-	MemoryOnly       = StorageLevel(lineage.InMemory)
-	MemoryOnlySer    = StorageLevel(lineage.InMemory | lineage.Serialized)
-	MemoryAndDisk    = StorageLevel(lineage.InMemory | lineage.OnDisk)
-	MemoryAndDiskSer = StorageLevel(lineage.InMemory | lineage.Serialized | lineage.OnDisk)
-	DiskOnly         = StorageLevel(lineage.OnDisk)
+	MemoryOnly       StorageLevel = inMemory
+	MemoryOnlySer    StorageLevel = inMemory | serialized
+	MemoryAndDisk    StorageLevel = inMemory | onDisk
+	MemoryAndDiskSer StorageLevel = inMemory | serialized | onDisk
+	DiskOnly         StorageLevel = onDisk
 
-	MemoryOnly2       = MemoryOnly + StorageLevel(lineage.ExtraCopy)
-	MemoryOnlySer2    = MemoryOnlySer + StorageLevel(lineage.ExtraCopy)
-	MemoryAndDisk2    = MemoryAndDisk + StorageLevel(lineage.ExtraCopy)
-	MemoryAndDiskSer2 = MemoryAndDiskSer + StorageLevel(lineage.ExtraCopy)
-	DiskOnly2         = DiskOnly + StorageLevel(lineage.ExtraCopy)
-	DiskOnly3         = DiskOnly2 + StorageLevel(lineage.ExtraCopy)
+	MemoryOnly2       StorageLevel = MemoryOnly + extraCopy
+	MemoryOnlySer2    StorageLevel = MemoryOnlySer + extraCopy
+	MemoryAndDisk2    StorageLevel = MemoryAndDisk + extraCopy
+	MemoryAndDiskSer2 StorageLevel = MemoryAndDiskSer + extraCopy
+	DiskOnly2         StorageLevel = DiskOnly + extraCopy
+	DiskOnly3         StorageLevel = DiskOnly2 + extraCopy
+)
+
+const (
+	inMemory   = StorageLevel(lineage.InMemory)
+	serialized = StorageLevel(lineage.Serialized)
+	onDisk     = StorageLevel(lineage.OnDisk)
+	extraCopy  = StorageLevel(lineage.ExtraCopy)
 )
 
 // String returns Spark's name for the level, such as MEMORY_AND_DISK.

@@ -7,7 +7,8 @@ import (
 )
 
 // Distinct returns each different record once, in no particular order. Records compare as keys do.
-// It takes [Partitions]. Without that it keeps the partitioner of an RDD that has one, and needs no shuffle.
+// It takes [Partitions] or [Partitioner]. Without those it keeps the partitioner of an RDD that has one,
+// and needs no shuffle.
 func Distinct[T any](r RDD[T], opts ...Option) RDD[T] {
 	const name = "Distinct"
 	o, _ := readOptions(opts, byKeyOptions)
@@ -38,7 +39,7 @@ func Distinct[T any](r RDD[T], opts ...Option) RDD[T] {
 func eitherBlank(_, _ struct{}) struct{} { return struct{}{} }
 
 // Intersection returns each different record that both RDDs have, once, in no particular order.
-// Records compare as keys do. It shuffles both, and takes [Partitions].
+// Records compare as keys do. It shuffles both, and takes [Partitions] or [Partitioner].
 func Intersection[T any](a, b RDD[T], opts ...Option) RDD[T] {
 	const name = "Intersection"
 	both := byKey[T](name, intersectionOp[T]{}, opts, plainPairs(asKeys(name, a, struct{}{})), plainPairs(asKeys(name, b, struct{}{})))
@@ -54,7 +55,7 @@ func (intersectionOp[T]) Compute(s engine.Step, yield func(Pair[T, struct{}]) bo
 }
 
 // Subtract returns the records of a that b lacks, as often as a has them, in no particular order.
-// Records compare as keys do. It shuffles both, and takes [Partitions].
+// Records compare as keys do. It shuffles both, and takes [Partitions] or [Partitioner].
 func Subtract[T any](a, b RDD[T], opts ...Option) RDD[T] {
 	const name = "Subtract"
 	return keysOf(name, subtractByKey(name, asKeys(name, a, struct{}{}), asKeys(name, b, struct{}{}), opts))

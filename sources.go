@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/hooks"
 	"github.com/flint/flint/internal/lineage"
 )
 
@@ -78,22 +79,11 @@ func Empty[T any](sc *Context) RDD[T] {
 	return declare(declaration[T]{name: "Empty", sc: sc, op: parallelizeOp[T]{}, plan: func(*planner) error { return nil }})
 }
 
-// planSplits gives the RDD a partition for each split, which its task gets from splitOf.
+// planSplits gives the RDD a partition for each split, which its task gets from hooks.SplitOf.
 func planSplits[S any](p *planner, splits []S) error { return setSplits(p.rdd, splits) }
 
-func setSplits[S any](rdd *lineage.RDD, splits []S) (err error) {
-	batches := make([][]byte, len(splits))
-	for i := 0; i < len(splits) && err == nil; i++ {
-		batches[i], err = encodeBatch(splits[i : i+1])
-	}
-	rdd.Partitions, rdd.Split = len(batches), func(partition int) []byte { return batches[partition] }
+func setSplits[S any](rdd *lineage.RDD, splits []S) error {
+	encoded, err := hooks.Encode(splits)
+	rdd.Partitions, rdd.Split = len(splits), func(partition int) []byte { return encoded.Splits[partition] }
 	return err
-}
-
-func splitOf[S any](s engine.Step) (split S, err error) {
-	err = walkBatch(s.Split(), func(only S) bool {
-		split = only
-		return false
-	})
-	return split, err
 }

@@ -2,6 +2,7 @@ package flint
 
 import (
 	"github.com/flint/flint/internal/engine"
+	"github.com/flint/flint/internal/hooks"
 	"github.com/flint/flint/internal/lineage"
 )
 
@@ -76,7 +77,7 @@ func planPieces(p *planner, groups [][]piece) error {
 type concatOp[T any] struct{}
 
 func (concatOp[T]) Compute(s engine.Step, yield func(T) bool) error {
-	pieces, err := splitOf[[]piece](s)
+	pieces, err := hooks.SplitOf[[]piece](s)
 	if len(pieces) == 1 {
 		return engine.Read(s.ParentAt(pieces[0].dep, pieces[0].partition), yield)
 	}
