@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -18,6 +16,7 @@ import (
 
 	"github.com/flint/flint/internal/conf"
 	"github.com/flint/flint/internal/mailbox"
+	"github.com/flint/flint/internal/sched"
 )
 
 const turnEvery = 100 * time.Millisecond
@@ -26,19 +25,22 @@ const turnEvery = 100 * time.Millisecond
 type allocator struct {
 	*cluster
 	situation
+	clock      func() time.Time
 	news       *mailbox.Box[func()] // from the informer
 	watchErr   atomic.Pointer[error]
 	createErr  error
-	failures   int // in a row, of creations or of young pods
-	notBefore  time.Time
+	falseStart string // why a pod ended before it joined, while there is no executor
 	everJoined bool
 	endurance
+
+	nextBatch          time.Time
+	creating, deleting backOff // a lost pod counts as a failure to create
 }
 
 func newAllocator(c *cluster) *allocator {
 	s := c.config.Settings
 	return &allocator{
-		cluster: c, news: mailbox.New[func()](), endurance: endurance{limit: conf.KubePendingTimeout.Get(s)},
+		cluster: c, clock: time.Now, news: mailbox.New[func()](), endurance: endurance{limit: conf.KubePendingTimeout.Get(s)},
 		situation: situation{batch: conf.KubeBatchSize.Get(s), claims: map[int]claim{}, pods: map[int]health{}, deleted: map[int]bool{}},
 	}
 }
@@ -93,34 +95,52 @@ func (a *allocator) turn(ctx context.Context) {
 	for _, apply := range news {
 		apply()
 	}
-	wanted := a.Wanted()
-	maps.DeleteFunc(a.claims, func(id int, _ claim) bool {
-		_, found := slices.BinarySearch(wanted, strconv.Itoa(id))
-		return !found
-	})
-	a.now, a.situation.target = time.Now(), int(a.cluster.target.Load())
-	a.mayCreate = !a.now.Before(a.notBefore) && a.Failure() == nil
+	a.reviewClaims()
+	a.now, a.situation.target = a.clock(), int(a.cluster.target.Load())
+	a.mayCreate = !a.now.Before(a.nextBatch) && a.creating.isOver(a.now) && a.Failure() == nil
 	steps := plan(a.situation)
 	for _, id := range steps.running {
 		a.Running(strconv.Itoa(id))
 	}
-	if len(steps.lost) > 0 {
-		// Losses count as being in a row until the pods have been left in peace for a while.
-		if a.now.Sub(a.notBefore) > longestBackOff {
-			a.failures = 0
-		}
-		a.notBefore, a.failures = a.now.Add(backOff(a.failures)), a.failures+1
-	}
 	for id, loss := range steps.lost {
+		a.creating.fail(a.now)
+		if !a.claims[id].joined {
+			a.falseStart = loss.Reason
+		}
 		a.Ended(strconv.Itoa(id), loss)
 	}
-	for _, id := range steps.delete {
-		if a.deleted[id] = a.remove(ctx, "pods", executorPod(a.config.ID, id)) == nil; !a.deleted[id] {
-			break // the next turn tries again
-		}
+	for _, id := range steps.surplus {
+		a.Ended(strconv.Itoa(id), sched.Loss{Reason: "it is no longer needed"})
 	}
+	a.deleteAll(ctx, steps.delete)
 	a.createAll(ctx, steps.create)
 	a.judge(steps.obstacle)
+}
+
+// reviewClaims brings the claims into line with the fleet.
+func (a *allocator) reviewClaims() {
+	for id, c := range a.claims {
+		if wanted, joined := a.Standing(strconv.Itoa(id)); wanted {
+			c.joined = joined
+			a.claims[id] = c
+		} else {
+			delete(a.claims, id)
+		}
+	}
+}
+
+// deleteAll leaves a failure to a later turn, and to Close to report.
+func (a *allocator) deleteAll(ctx context.Context, ids []int) {
+	if !a.deleting.isOver(a.now) {
+		return
+	}
+	for _, id := range ids {
+		if err := a.remove(ctx, "pods", executorPod(a.config.ID, id)); err != nil {
+			a.deleting.fail(a.clock())
+			return
+		}
+		a.deleted[id] = true
+	}
 }
 
 func (a *allocator) createAll(ctx context.Context, ids []int) {
@@ -132,21 +152,26 @@ func (a *allocator) createAll(ctx context.Context, ids []int) {
 	}
 	for _, id := range ids {
 		if a.createErr = a.createExecutor(ctx, id); a.createErr != nil && !apierrors.IsAlreadyExists(a.createErr) {
-			a.notBefore, a.failures = time.Now().Add(backOff(a.failures)), a.failures+1
+			a.creating.fail(a.clock())
 			return
 		}
-		a.claims[id], a.createErr, a.notBefore = claim{created: time.Now()}, nil, a.now.Add(conf.KubeBatchDelay.Get(a.config.Settings))
+		a.claims[id], a.createErr, a.nextBatch = claim{created: a.clock()}, nil, a.now.Add(conf.KubeBatchDelay.Get(a.config.Settings))
 	}
 }
 
 // judge tells of what keeps executors away, and ends an application that has had none for too long.
 func (a *allocator) judge(obstacle health) {
 	joined, err := a.Joined(), cmp.Or(a.createErr, *cmp.Or(a.watchErr.Load(), new(error)))
-	if err != nil {
-		obstacle = health{reason: a.explain(err).Error()}
+	if joined > 0 || a.situation.target == 0 {
+		a.falseStart = ""
 	}
-	if joined >= a.situation.target {
+	switch {
+	case joined >= a.situation.target:
 		obstacle = health{}
+	case err != nil:
+		obstacle = health{reason: a.explain(err).Error()}
+	case obstacle.reason == "":
+		obstacle.reason = a.falseStart
 	}
 	// A server that is restarting refuses for a moment too, so only a first refusal is final.
 	if a.everJoined = a.everJoined || joined > 0; !a.everJoined && refused(err) {

@@ -21,10 +21,7 @@ type health struct {
 }
 
 func healthOf(pod *core.Pod, keys conf.PodKeys) health {
-	var state core.ContainerState
-	if i := slices.IndexFunc(pod.Status.ContainerStatuses, func(c core.ContainerStatus) bool { return c.Name == pod.Spec.Containers[0].Name }); i >= 0 {
-		state = pod.Status.ContainerStatuses[i].State
-	}
+	state := containerState(pod)
 	condition := func(kind core.PodConditionType, status core.ConditionStatus) string {
 		if i := slices.IndexFunc(pod.Status.Conditions, func(c core.PodCondition) bool { return c.Type == kind && c.Status == status }); i >= 0 {
 			return pod.Status.Conditions[i].Reason + ": " + pod.Status.Conditions[i].Message
@@ -48,8 +45,28 @@ func healthOf(pod *core.Pod, keys conf.PodKeys) health {
 		return health{ended: true, ownFault: true, status: int(end.ExitCode), reason: strings.TrimSpace(fmt.Sprintf("the pod %s ended with exit status %d\n%s", pod.Name, end.ExitCode, end.Message))}
 	case state.Running != nil:
 		return health{running: true}
-	case state.Waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, state.Waiting.Reason):
+	case isStuck(state):
 		return health{reason: state.Waiting.Reason + ": " + state.Waiting.Message, noImage: strings.Contains(state.Waiting.Reason, "Image")}
 	}
 	return health{reason: condition(core.PodScheduled, core.ConditionFalse)}
+}
+
+// containerState is that of the first container, or of an init container that keeps it from starting.
+func containerState(pod *core.Pod) (state core.ContainerState) {
+	if i := slices.IndexFunc(pod.Status.ContainerStatuses, func(c core.ContainerStatus) bool { return c.Name == pod.Spec.Containers[0].Name }); i >= 0 {
+		state = pod.Status.ContainerStatuses[i].State
+	}
+	if state.Running != nil || state.Terminated != nil {
+		return state
+	}
+	for _, c := range pod.Status.InitContainerStatuses {
+		if end := c.State.Terminated; isStuck(c.State) || end != nil && end.ExitCode != 0 && pod.Status.Phase == core.PodFailed {
+			return c.State
+		}
+	}
+	return state
+}
+
+func isStuck(state core.ContainerState) bool {
+	return state.Waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, state.Waiting.Reason)
 }

@@ -68,7 +68,7 @@ func TestASurplusIsTakenFromPodsThatHaveNotStarted(t *testing.T) {
 		now: time.Unix(2, 0), target: 2, batch: 9, mayCreate: true, claims: map[int]claim{0: made, 1: made, 2: made, 3: {}, 4: made},
 		pods: map[int]health{0: {reason: "Unschedulable"}, 1: {}, 2: {running: true}, 9: {running: true}},
 	})
-	if got := fmt.Sprint(steps.create, steps.delete, steps.running, len(steps.lost), steps.lost[4].Reason, steps.obstacle.reason); got != "[] [1 9] [2] 3its pod was deletedUnschedulable" {
+	if got := fmt.Sprint(steps.create, steps.delete, steps.running, steps.surplus, len(steps.lost), steps.lost[4].Reason, steps.obstacle.reason); got != "[] [1 9] [2] [1 3] 1its pod was deletedUnschedulable" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -81,6 +81,7 @@ func TestWhoseFaultAnEndIs(t *testing.T) {
 		fmt.Sprintf(killed, "Error") + ", phase: Failed, reason: Evicted": "other: Evicted",
 		fmt.Sprintf(killed, "Error") + `, conditions: [{type: DisruptionTarget, status: "True", reason: PreemptionByScheduler}]`: "other: Preemption",
 		"phase: Failed, reason: OutOfcpu": "other: OutOfcpu",
+		"phase: Failed, initContainerStatuses: [{name: setup, state: {terminated: {exitCode: 3}}}]": "own: exit status 3",
 	} {
 		var pod core.Pod
 		proctest.Must(t, yaml.UnmarshalStrict([]byte("{spec: {containers: [{name: main}]}, status: {"+status+"}}"), &pod))
@@ -88,6 +89,16 @@ func TestWhoseFaultAnEndIs(t *testing.T) {
 		if h := healthOf(&pod, conf.KubeExecutor); !h.ended || h.ownFault != (whose == "own") || !strings.Contains(h.reason, mention) {
 			t.Errorf("%s: got %+v", status, h)
 		}
+	}
+}
+
+func TestAnInitContainerWithNoImageIsAnObstacle(t *testing.T) {
+	var pod core.Pod
+	proctest.Must(t, yaml.UnmarshalStrict([]byte(`{spec: {containers: [{name: main}]}, status: {
+		containerStatuses: [{name: main, state: {waiting: {reason: PodInitializing}}}],
+		initContainerStatuses: [{name: done, state: {terminated: {}}}, {name: setup, state: {waiting: {reason: ImagePullBackOff}}}]}}`), &pod))
+	if h := healthOf(&pod, conf.KubeExecutor); h.ended || !h.noImage {
+		t.Errorf("got %+v", h)
 	}
 }
 

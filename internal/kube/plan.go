@@ -8,18 +8,15 @@ import (
 	"github.com/flint/flint/internal/sched"
 )
 
-const (
-	// unseenFor is how long the informer may lag, before a pod that it has never shown counts as gone.
-	unseenFor = time.Minute
-
-	firstBackOff, longestBackOff = 250 * time.Millisecond, 30 * time.Second
-)
+// unseenFor is how long the informer may lag, before a pod that it has never shown counts as gone.
+const unseenFor = time.Minute
 
 // claim is an executor that the driver wants. It counts from before its pod is asked for,
 // so that neither a lagging informer nor a lost answer can lead to a second pod.
 type claim struct {
 	created time.Time // zero until the API server has said so
 	seen    bool
+	joined  bool // its executor has, which the informer may be slow to show
 }
 
 // situation is all that plan decides by.
@@ -36,6 +33,7 @@ type situation struct {
 // steps is what to do about it.
 type steps struct {
 	create, delete, running []int
+	surplus                 []int // claims to give up
 	lost                    map[int]sched.Loss
 	obstacle                health // of a pod that cannot start
 }
@@ -49,10 +47,10 @@ func plan(s situation) steps {
 		switch pod, exists := s.pods[id]; {
 		case pod.ended:
 			out.lost[id] = sched.Loss{Reason: pod.reason, TasksAtFault: pod.ownFault}
-		case pod.running:
-			out.running = append(out.running, id)
-		case !exists && (c.seen || !c.created.IsZero() && s.now.Sub(c.created) > unseenFor):
+		case !exists && (c.seen || !c.joined && !c.created.IsZero() && s.now.Sub(c.created) > unseenFor):
 			out.lost[id] = sched.Loss{Reason: "its pod was deleted"}
+		case pod.running || c.joined:
+			out.running = append(out.running, id)
 		case !exists && c.created.IsZero():
 			uncreated, pending = append(uncreated, id), append(pending, id)
 		default:
@@ -63,17 +61,15 @@ func plan(s situation) steps {
 	}
 	// Only the driver knows which running executors are idle, so a surplus is taken from the others.
 	keep := min(len(pending), max(0, s.target-len(out.running)))
-	for _, id := range pending[keep:] {
-		out.lost[id] = sched.Loss{Reason: "it is no longer needed"}
-	}
+	out.surplus = pending[keep:]
 	for _, id := range slices.Sorted(maps.Keys(s.pods)) {
 		_, claimed := s.claims[id]
-		if _, lost := out.lost[id]; (!claimed || lost) && !s.deleted[id] {
+		if _, lost := out.lost[id]; (!claimed || lost || slices.Contains(out.surplus, id)) && !s.deleted[id] {
 			out.delete = append(out.delete, id)
 		}
 	}
 	// Replacements wait a turn, for the back-off to take this one's losses into account.
-	if !s.mayCreate || len(out.lost) > 0 {
+	if !s.mayCreate || len(out.lost)+len(out.surplus) > 0 {
 		return out
 	}
 	for i := 0; i < s.target-len(s.claims) && len(uncreated) < s.batch; i++ {
@@ -82,5 +78,3 @@ func plan(s situation) steps {
 	out.create = uncreated[:min(len(uncreated), s.batch)]
 	return out
 }
-
-func backOff(failures int) time.Duration { return min(firstBackOff<<min(failures, 10), longestBackOff) }

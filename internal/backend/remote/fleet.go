@@ -193,6 +193,14 @@ func (f *Fleet) Wanted() []string {
 	return slices.Sorted(maps.Keys(f.members))
 }
 
+// Standing reports whether an executor is among the wanted ones, and whether it has joined.
+func (f *Fleet) Standing(id string) (wanted, joined bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	m := f.members[id]
+	return m != nil, m != nil && m.joined
+}
+
 func (f *Fleet) count() (cores, joined int) {
 	for _, m := range f.members {
 		if cores += m.cores; m.joined {
