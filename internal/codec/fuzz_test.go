@@ -4,34 +4,33 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/rand/v2"
-	"runtime/metrics"
 	"slices"
 	"testing"
+
+	"github.com/flint/flint/internal/memory/memorytest"
 )
 
 // bounded fails the test if decoding allocates more than a fixed multiple of its input.
-// The constant is for a first plan or time zone, and for the runtime's counting by whole spans.
-func bounded(t *testing.T, input int, decode func()) {
-	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(samples)
-	before := samples[0].Value.Uint64()
-	decode()
-	metrics.Read(samples)
-	if took := samples[0].Value.Uint64() - before; took > uint64(4<<20+512*input) {
-		t.Errorf("%d bytes were allocated to decode %d", took, input)
-	}
-}
+func bounded(t *testing.T, input int, decode func()) { memorytest.Bounded(t, 512*input, decode) }
 
 func decodeRecord[T any](t *testing.T, c *Codec[T], data []byte) {
-	var v T
-	var n int
-	var err error
-	if bounded(t, len(data), func() { v, n, err = c.Decode(data) }); err != nil {
+	var v, shared T
+	var n, sharedLen int
+	var err, sharedErr error
+	bounded(t, len(data), func() { v, n, err = c.Decode(data) })
+	bounded(t, len(data), func() { shared, sharedLen, sharedErr = c.DecodeShared(data) })
+	if n > len(data) || n != sharedLen || (err == nil) != (sharedErr == nil) {
+		t.Fatalf("%x as a %T: Decode gives %d, %v, and DecodeShared %d, %v", data, v, n, err, sharedLen, sharedErr)
+	}
+	if err != nil {
 		wantError(t, err, "cannot decode")
 		return
 	}
 	encoded := c.Append(nil, c.Clone(v))
-	if _, m, err := c.Decode(encoded); err != nil || m != len(encoded) || n > len(data) {
+	if !bytes.Equal(encoded, c.Append(nil, shared)) || c.Size(v) < 0 {
+		t.Errorf("%x decodes to a %T of size %d, and to another if it is shared", data, v, c.Size(v))
+	}
+	if _, m, err := c.Decode(encoded); err != nil || m != len(encoded) {
 		t.Errorf("%x decodes to a %T that does not travel again: %v", data, v, err)
 	}
 }
@@ -48,10 +47,14 @@ func decodeKey[K any](t *testing.T, k *Key[K], canonical, detail []byte) {
 
 var allShapes = slices.Concat(recordShapes, keyShapes)
 
+// FuzzDecode reads any bytes as each shape of record and of key.
 func FuzzDecode(f *testing.F) {
 	for i, s := range allShapes {
-		data, detail := s.example(i)
-		f.Add(uint8(i), data, detail)
+		for seed := range 3 { // one example may well be nil or empty
+			data, detail := s.example(3*i + seed)
+			f.Add(uint8(i), data, detail)
+		}
+		f.Add(uint8(i), binary.AppendUvarint(nil, 1<<24), []byte(nil))
 	}
 	f.Fuzz(func(t *testing.T, i uint8, data, detail []byte) {
 		allShapes[int(i)%len(allShapes)].decode(t, data, detail)

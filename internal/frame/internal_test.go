@@ -3,11 +3,15 @@ package frame
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io/fs"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/flint/flint/internal/memory/memorytest"
 )
 
 type fullDisk struct{ errno syscall.Errno }
@@ -41,18 +45,25 @@ func FuzzReader(f *testing.F) {
 		f.Add(bytes.Clone(frame[headerSize:]), uint32(len(payload)-1), byte(c+1))
 	}
 	f.Add(payload[:300], uint32(300), byte(Uncompressed))
+	// Each of these claims a gigabyte: a frame's header, an S2 block, and a Zstandard frame's content and its window.
+	gigabyte := binary.LittleEndian.AppendUint32(nil, MaxRecord)
+	f.Add(slices.Concat(make([]byte, 4), gigabyte, gigabyte, []byte{byte(Uncompressed)}), uint32(MaxRecord), byte(S2))
+	f.Add(binary.AppendUvarint(nil, MaxRecord), uint32(Size), byte(S2))
+	f.Add(slices.Concat([]byte("\x28\xb5\x2f\xfd\xa0"), gigabyte, []byte{1, 0, 0}), uint32(Size), byte(Zstd))
+	f.Add([]byte("\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"), uint32(Size), byte(Zstd))
 	f.Fuzz(func(t *testing.T, data []byte, rawLen uint32, c byte) {
-		for _, block := range [][]byte{data, seal(append(make([]byte, headerSize), data...), int(rawLen), Compression(c))} {
+		sealed := seal(append(make([]byte, headerSize), data...), int(rawLen), Compression(c))
+		for _, block := range [][]byte{data, sealed, slices.Concat(sealed, sealed, data)} {
 			var r Reader
-			r.Reset(bytes.NewReader(block), int64(len(block)))
-			for more := true; more; {
-				_, _, more = r.Next()
-			}
+			memorytest.Bounded(t, 4*len(block)+2*maxCompressed, func() {
+				r.Reset(bytes.NewReader(block), int64(len(block)))
+				var batch [3]Record
+				for _, _, ok := r.Next(); ok; _, _, ok = r.Next() {
+					r.More(batch[:])
+				}
+			})
 			if err := r.Err(); err != nil && !errors.Is(err, ErrCorrupt) || (err == nil) != (r.Remaining() == 0) {
 				t.Errorf("error %v with %d bytes remaining", err, r.Remaining())
-			}
-			if cap(r.stored) > 2*len(block)+16 || cap(r.raw) > maxCompressed {
-				t.Errorf("buffers of %d and %d bytes for a block of %d", cap(r.stored), cap(r.raw), len(block))
 			}
 		}
 	})

@@ -6,10 +6,15 @@ import (
 	"hash/crc32"
 	"io"
 	"net/netip"
+	"os"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
 	"unique"
+
+	"github.com/flint/flint/internal/memory/memorytest"
+	"github.com/flint/flint/internal/ship/image"
 )
 
 // sampleBytes is a parcel with most kinds of object in it.
@@ -68,18 +73,30 @@ func TestLinksOutOfBoundsAreNoticed(t *testing.T) {
 	}
 }
 
-// FuzzLoad gives its input a good CRC, so as to reach the checks behind it. What Load accepts is
-// not opened: a parcel is code, and only the CRC vouches for its meaning.
+// FuzzLoad gives its input the right fingerprint and CRC, so as to reach the checks behind them. What Load
+// accepts is not opened: a parcel is code, and only the CRC vouches for its meaning.
 func FuzzLoad(f *testing.F) {
-	good := sampleBytes()
-	f.Add(good[:len(good)-crc32.Size])
+	fingerprint := binary.AppendUvarint(nil, image.Fingerprint())
+	ring := new(any)
+	*ring = ring
+	for _, good := range [][]byte{
+		sampleBytes(), must(Pack(0)).Bytes(), must(Pack(ring)).Bytes(), must(Pack(os.Stderr)).Bytes(),
+		must(Pack(map[struct{}]string{{}: "a"})).Bytes(),
+	} {
+		f.Add(good[len(fingerprint) : len(good)-crc32.Size])
+	}
+	// Too many types, objects, bytes, links and coverage headers.
+	for _, before := range [][]byte{{}, {0}, {0, 1, 0, 0, 0}, {0, 1, 0, 0, 0, 0}, {0, 0}} {
+		f.Add(binary.AppendUvarint(before, 1<<22))
+	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		p, err := Load(sealed(body))
-		if err != nil {
+		var p *Parcel
+		var err error
+		if memorytest.Bounded(t, 256*len(body), func() { p, err = Load(sealed(slices.Concat(fingerprint, body))) }); err != nil {
 			return
 		}
-		again, err := Load(p.Bytes())
-		if err != nil || len(again.objects) != len(p.objects) {
+		components(p.objects) // Open makes the same walks over the links
+		if again, err := Load(p.Bytes()); err != nil || !reflect.DeepEqual(again.objects, p.objects) {
 			t.Errorf("an accepted parcel does not survive encoding: %v", err)
 		}
 	})
