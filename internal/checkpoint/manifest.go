@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"reflect"
 
+	"github.com/flint/flint/internal/codec"
 	"github.com/flint/flint/internal/ship"
 	"github.com/flint/flint/internal/vfs"
 )
@@ -32,9 +33,9 @@ type manifest struct {
 }
 
 func describe[T any]() (m manifest, err error) {
-	var s shaper
-	m = manifest{Version: Version, Record: s.shape(reflect.TypeFor[T]())}
-	if s.hasInterface {
+	shape, hasInterface := codec.Shape(reflect.TypeFor[T]())
+	m = manifest{Version: Version, Record: shape}
+	if hasInterface {
 		m.Binary, err = ship.BinaryHash()
 	}
 	return m, err

@@ -4,7 +4,8 @@
 //
 // A type is compiled once into a plan: a flat list of steps, each an operation
 // at an offset, which small interpreters run over an unsafe pointer. The
-// formats carry no schema and are read only by the binary that wrote them.
+// formats carry no schema. Keys are read only by the binary that wrote them, but
+// checkpoints store records, so their encoding must never change.
 package codec
 
 import (

@@ -1,21 +1,25 @@
-package checkpoint
+package codec
 
 import (
-	"encoding"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 )
 
-// shaper describes a type by all that its encoding depends on. Types' own names are left out,
-// so that another program can declare the same record.
+// Shape describes a record type by all that its encoding depends on, and reports whether it holds interfaces,
+// whose types only this executable can name. Types' own names are left out, so that another program can
+// declare the same record. Checkpoints store the text, so it must never change.
+func Shape(t reflect.Type) (shape string, hasInterface bool) {
+	var s shaper
+	shape = s.shape(t)
+	return shape, s.hasInterface
+}
+
 type shaper struct {
 	within       []reflect.Type
 	hasInterface bool
 }
-
-var unmarshaler = reflect.TypeFor[encoding.BinaryUnmarshaler]()
 
 func (s *shaper) shape(t reflect.Type) string {
 	if depth := slices.Index(s.within, t); depth >= 0 {
@@ -23,7 +27,14 @@ func (s *shaper) shape(t reflect.Type) string {
 	}
 	s.within = append(s.within, t)
 	defer func() { s.within = s.within[:len(s.within)-1] }()
-	if reflect.PointerTo(t).Implements(unmarshaler) && !embeds(t) {
+	switch op, _ := recordOp(t); op { // a record can have a refused type where that takes no bytes
+	case opTime:
+		return "time.Time"
+	case opAddr:
+		return "netip.Addr"
+	case opLock:
+		return "sync.Mutex"
+	case opMarshaler:
 		return t.String() // its own methods decide
 	}
 	switch t.Kind() {
@@ -45,8 +56,4 @@ func (s *shaper) shape(t reflect.Type) string {
 		s.hasInterface = true
 	}
 	return t.Kind().String()
-}
-
-func embeds(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return f.Anonymous })
 }
