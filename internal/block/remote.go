@@ -81,8 +81,11 @@ func receive(from io.Reader, b *Builder) error {
 	var records frame.Reader
 	for !b.Full() {
 		var length uint32
-		if err := binary.Read(in, binary.LittleEndian, &length); err != nil || length == 0 {
+		if err := binary.Read(in, binary.LittleEndian, &length); err != nil {
 			return err
+		}
+		if length == 0 {
+			return checkEnd(in)
 		}
 		buffer.Reset()
 		if _, err := io.CopyN(&buffer, in, int64(length)); err != nil {
@@ -92,11 +95,27 @@ func receive(from io.Reader, b *Builder) error {
 		if records.Next(); records.Err() != nil {
 			return records.Err()
 		}
+		if records.Remaining() > 0 {
+			return errWrongLength
+		}
 		if err := b.AddFrame(buffer.Bytes()); err != nil {
 			return err
 		}
 	}
 	return errors.New("the block does not fit in memory")
+}
+
+var errWrongLength = fmt.Errorf("%w: a frame's length was damaged on the way", frame.ErrCorrupt)
+
+// checkEnd tells the end of a block from a length that was damaged to 0, after which the block would look whole.
+func checkEnd(in io.ByteReader) error {
+	switch _, err := in.ReadByte(); {
+	case err == nil:
+		return errWrongLength
+	case !errors.Is(err, io.EOF):
+		return err
+	}
+	return nil
 }
 
 // Peers moves blocks between this executor and others.

@@ -4,8 +4,10 @@ package block
 import (
 	"container/list"
 	"context"
+	"errors"
 	"os"
 	"sync"
+	"syscall"
 
 	"github.com/flint/flint/internal/frame"
 	"github.com/flint/flint/internal/lineage"
@@ -72,7 +74,7 @@ func NewStore(config Config) *Store {
 	return s
 }
 
-// Get returns a block for reading, or nil if it is not here.
+// Get returns a block for reading, or nil if it is not here or cannot be opened.
 func (s *Store) Get(id task.Block) *Reader {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -98,7 +100,10 @@ func (s *Store) get(id task.Block) *Reader {
 	if e.path != "" {
 		var err error
 		if r.file, err = os.Open(e.path); err != nil {
-			s.remove(e)
+			// A shortage of descriptors passes, and the block may be a local checkpoint's only copy.
+			if !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE) {
+				s.remove(e)
+			}
 			return nil
 		}
 	} else {
