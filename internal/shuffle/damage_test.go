@@ -1,9 +1,13 @@
 package shuffle
 
 import (
+	"bufio"
 	"bytes"
+	"context"
+	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -14,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/flint/flint/internal/frame"
+	"github.com/flint/flint/internal/memory/memorytest"
 	"github.com/flint/flint/internal/spill/spilltest"
 	"github.com/flint/flint/internal/task"
 )
@@ -97,14 +102,47 @@ func TestAnIndexGivesEachBlockOrIsFoundDamaged(t *testing.T) {
 	}
 }
 
+// resealed gives a reducer's entry the checksums that suit it, if the index has that entry.
+func resealed(index []byte, reducer int) []byte {
+	index = bytes.Clone(index)
+	if len(index) < (reducer+1)*indexEntrySize {
+		return index
+	}
+	entry := index[reducer*indexEntrySize:][:indexEntrySize]
+	list := index[min(binary.LittleEndian.Uint64(entry[8:]), uint64(len(index))):]
+	list = list[:min(int(binary.LittleEndian.Uint32(entry[16:])), len(list))]
+	binary.LittleEndian.PutUint32(entry[20:], frame.Checksum(list))
+	binary.LittleEndian.PutUint32(entry, frame.Checksum(entry[4:]))
+	return index
+}
+
+// FuzzIndex reads any bytes as an index, and again with the checksums put right, so as to reach the checks behind them.
 func FuzzIndex(f *testing.F) {
-	for reducer := range uint16(4) {
+	for reducer := range uint8(4) {
 		f.Add(encodeIndex(someBlocks), reducer)
 	}
-	f.Fuzz(func(t *testing.T, index []byte, reducer uint16) {
-		block, err := readIndex(bytes.NewReader(index), int(reducer))
-		if err != nil && !errors.Is(err, frame.ErrCorrupt) || len(block) > len(index)/2 {
-			t.Errorf("%d extents from %d bytes, %v", len(block), len(index), err)
+	for _, at := range []int{15, 19} { // the top bytes of the list's start and length
+		for _, lie := range []byte{0x0f, 0xff} {
+			index := encodeIndex(someBlocks)
+			index[at] = lie
+			f.Add(index, uint8(0))
+		}
+	}
+	f.Add(encodeIndex([]frame.Extents{{{Offset: -1, Length: 1}}}), uint8(0))
+	f.Add(encodeIndex([]frame.Extents{{{Offset: 1, Length: math.MaxInt64}}}), uint8(0))
+	f.Fuzz(func(t *testing.T, data []byte, reducer uint8) {
+		for _, index := range [][]byte{data, resealed(data, int(reducer))} {
+			var block frame.Extents
+			var err error
+			memorytest.Bounded(t, 64*len(index), func() { block, err = readIndex(bytes.NewReader(index), int(reducer)) })
+			if err != nil && !errors.Is(err, frame.ErrCorrupt) {
+				t.Errorf("got %v, want a corrupt block", err)
+			}
+			for _, e := range block {
+				if e.Offset < 0 || e.Length < 0 || e.Offset+e.Length < 0 {
+					t.Errorf("%v is no range of a file", e)
+				}
+			}
 		}
 	})
 }
@@ -154,9 +192,12 @@ func FuzzRequest(f *testing.F) {
 	for _, skip := range []int64{0, 5, 1 << 62} {
 		f.Add(request{theShuffle, 1, skip, []task.ID{1, 2, 1}}.encode())
 	}
+	f.Add(request{theShuffle, MaxReducers - 1, 0, []task.ID{1}}.encode())
+	f.Add(request{theShuffle + 1, 0, 0, []task.ID{math.MaxInt64}}.encode())
 	f.Fuzz(func(t *testing.T, body []byte) {
 		req, ok := decodeRequest(body)
-		w := serve(e, body)
+		var w *httptest.ResponseRecorder
+		memorytest.Bounded(t, 16<<10*len(body), func() { w = serve(e, body) }) // a byte may name a block
 		if ok != (w.Code == http.StatusOK) {
 			t.Fatalf("status %d", w.Code)
 		} else if !ok {
@@ -173,6 +214,37 @@ func FuzzRequest(f *testing.F) {
 		}
 		if w.Body.Len() > 0 {
 			t.Errorf("%d bytes follow the last block", w.Body.Len())
+		}
+	})
+}
+
+// FuzzReply answers every request of a reducer with the same bytes, after a length whose checksum is right.
+// The reducer must get its records or a fetch failure, whether it fetches the block ahead or streams it.
+func FuzzReply(f *testing.F) {
+	c := newCluster(f, bypass.with("spark.shuffle.io.maxRetries", "1"), 1)
+	holder, other := c.add(), c.add()
+	c.runMap(holder, 10)
+	good := serve(holder, request{theShuffle, 0, 0, []task.ID{1}}.encode()).Body.Bytes()[prefixSize:]
+	roomy, tight := spilltest.NewTask(f, spilltest.Ample), spilltest.NewTask(f, 1)
+	for _, length := range []int{len(good), len(good) - 1, 2 * len(good), 0, -5, math.MaxInt32, math.MinInt32} {
+		f.Add(int32(length), good)
+	}
+	gigabyte := binary.LittleEndian.AppendUint32(nil, frame.MaxRecord)
+	f.Add(int32(math.MaxInt32), slices.Concat(good[:4], gigabyte, gigabyte, []byte{byte(frame.Uncompressed)}))
+	f.Add(int32(2*len(good)), slices.Concat(good, flipped(good, 20)))
+	f.Fuzz(func(t *testing.T, length int32, block []byte) {
+		c.connect(func(context.Context, int, []byte) (io.Reader, error) {
+			var reply bytes.Buffer
+			out := bufio.NewWriter(&reply)
+			err := errors.Join(sendPrefix(out, int64(length)), out.Flush())
+			return io.MultiReader(&reply, bytes.NewReader(block)), err
+		})
+		for _, k := range []*spilltest.Task{roomy, tight} {
+			var err error
+			memorytest.Bounded(t, 1<<10*len(block), func() { _, err = c.read(other, k, 0) })
+			if _, ok := errors.AsType[*FetchError](err); !ok && (err != nil || length <= 0 || int(length) > len(block)) {
+				t.Errorf("a block of %d bytes, of which %d came: %v", length, len(block), err)
+			}
 		}
 	})
 }

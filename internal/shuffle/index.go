@@ -2,9 +2,9 @@ package shuffle
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/flint/flint/internal/frame"
 )
@@ -19,9 +19,6 @@ import (
 //	16 the list's length
 //	20 the list's CRC-32C
 const indexEntrySize = 24
-
-// maxExtentList is beyond the list of a block of a terabyte.
-const maxExtentList = 256 << 20
 
 var errBadIndex = fmt.Errorf("%w: its index is damaged", frame.ErrCorrupt)
 
@@ -43,17 +40,15 @@ func encodeIndex(blocks []frame.Extents) []byte {
 }
 
 func readIndex(index io.ReaderAt, reducer int) (frame.Extents, error) {
-	entry := make([]byte, indexEntrySize)
-	if err := readIndexPart(index, entry, int64(reducer)*indexEntrySize); err != nil {
+	entry, err := readIndexPart(index, int64(reducer)*indexEntrySize, indexEntrySize)
+	if err != nil {
 		return nil, err
 	}
-	length := binary.LittleEndian.Uint32(entry[16:])
-	if binary.LittleEndian.Uint32(entry) != frame.Checksum(entry[4:]) ||
-		int(binary.LittleEndian.Uint32(entry[4:])) != reducer || length > maxExtentList {
+	if binary.LittleEndian.Uint32(entry) != frame.Checksum(entry[4:]) || int(binary.LittleEndian.Uint32(entry[4:])) != reducer {
 		return nil, errBadIndex
 	}
-	list := make([]byte, length)
-	if err := readIndexPart(index, list, int64(binary.LittleEndian.Uint64(entry[8:]))); err != nil {
+	list, err := readIndexPart(index, int64(binary.LittleEndian.Uint64(entry[8:])), int64(binary.LittleEndian.Uint32(entry[16:])))
+	if err != nil {
 		return nil, err
 	}
 	if binary.LittleEndian.Uint32(entry[20:]) != frame.Checksum(list) {
@@ -63,7 +58,7 @@ func readIndex(index io.ReaderAt, reducer int) (frame.Extents, error) {
 	for len(list) > 0 {
 		offset, n := binary.Uvarint(list)
 		length, m := binary.Uvarint(list[max(n, 0):])
-		if n <= 0 || m <= 0 {
+		if n <= 0 || m <= 0 || max(offset, length, offset+length) > math.MaxInt64 {
 			return nil, errBadIndex
 		}
 		block, list = append(block, frame.Extent{Offset: int64(offset), Length: int64(length)}), list[n+m:]
@@ -71,16 +66,14 @@ func readIndex(index io.ReaderAt, reducer int) (frame.Extents, error) {
 	return block, nil
 }
 
-func readIndexPart(index io.ReaderAt, part []byte, at int64) error {
-	if len(part) == 0 {
-		return nil
+// readIndexPart allocates only for the bytes that are there, whatever length says.
+func readIndexPart(index io.ReaderAt, at, length int64) ([]byte, error) {
+	if at < 0 {
+		return nil, errBadIndex
 	}
-	n, err := index.ReadAt(part, at)
-	switch {
-	case n == len(part):
-		return nil
-	case errors.Is(err, io.EOF):
-		return errBadIndex
+	part, err := io.ReadAll(io.NewSectionReader(index, at, length))
+	if err == nil && int64(len(part)) < length {
+		err = errBadIndex
 	}
-	return err
+	return part, err
 }

@@ -161,7 +161,9 @@ func (r *Reader) openAt(skip int64) error {
 }
 
 func (r *Reader) begin(block io.Reader, closer io.Closer, skip, length int64) error {
-	if length <= 0 || skip > 0 && skip+length != r.length {
+	// The driver's sizes are rounded, and stop growing far above that of the largest frame.
+	known := r.sources[0].size
+	if length <= 0 || skip > 0 && skip+length != r.length || length > 2*known && known < frame.MaxRecord {
 		return errors.Join(fmt.Errorf("%w: it does not have the length that it had", frame.ErrCorrupt), closer.Close())
 	}
 	r.length, r.open = skip+length, closer
