@@ -110,7 +110,7 @@ func (c *connection) namesOf(ctx context.Context, from string, wanted []columns.
 	has, err := rows.Columns()
 	for i := 0; i < len(wanted) && err == nil; i++ {
 		var at int
-		if at, err = columns.Find(has, wanted[i].Name); at < 0 {
+		if at, err = wanted[i].Find(has); at < 0 {
 			return nil, fmt.Errorf("it has no column %s; it has %s", wanted[i].Name, strings.Join(has, ", "))
 		}
 		names = append(names, has[at])

@@ -32,8 +32,7 @@ func (c csv) layout(files vfs.Files, split textfile.Split, wanted []columns.Colu
 	if err != nil {
 		return nil, err
 	}
-	// Lines end in CR if the first does.
-	if top := lines.Peek(); strings.Contains(top, "\r") && !strings.Contains(top[:min(strings.Index(top, "\r")+2, len(top))], "\n") {
+	if endsLinesInCR(lines.Peek()) {
 		lines.Close()
 		l.lineEnd = "\r"
 		if lines, err = textfile.NewScanner(files, split, l.lineEnd); err != nil {
@@ -65,6 +64,19 @@ func (c csv) layout(files vfs.Files, split textfile.Split, wanted []columns.Colu
 		}
 	}
 	return l, nil
+}
+
+// endsLinesInCR goes by the first line ending outside quotes, unless a file's top has no LF at all.
+func endsLinesInCR(top string) bool {
+	quoted := false
+	for i, c := range top {
+		if c == '"' {
+			quoted = !quoted
+		} else if !quoted && (c == '\r' || c == '\n') {
+			return c == '\r' && !strings.HasPrefix(top[i:], "\r\n")
+		}
+	}
+	return strings.Contains(top, "\r") && !strings.Contains(top, "\n")
 }
 
 // guess is one way to read a line as the header.
@@ -122,7 +134,7 @@ func match(d dialect, line string, wanted []columns.Column, fromFolder []func(re
 	}
 	g.padded = slices.ContainsFunc(cells, func(c cell) bool { return !c.quoted && c.text != strings.Trim(c.text, " ") })
 	for i, column := range wanted {
-		at, err := columns.Find(g.names, column.Name)
+		at, err := column.Find(g.names)
 		if g.cells, g.err = append(g.cells, at), cmp.Or(g.err, err); at < 0 && fromFolder[i] == nil {
 			g.missing = append(g.missing, column.Name)
 		}

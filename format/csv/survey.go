@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"slices"
@@ -39,14 +40,25 @@ func survey(sc *flint.Context, name string, p hooks.Planning, op engine.Operator
 		return partitions, err
 	})
 	findings, err := rdd.Collect(p.Files.Context)
+	if failed, ok := errors.AsType[*flint.TaskError](err); ok {
+		return surveyError{failed}
+	} else if err != nil {
+		return cmp.Or(errors.Unwrap(err), err) // without the name of this action
+	}
 	for i := 0; len(findings) > 0; i++ {
 		if split, f := splits[i], findings[0]; split.End < split.Size {
 			splits[i+1].Lines, splits[i+1].Quoted = split.Lines+f.lines, split.Quoted && f.fromInside || !split.Quoted && f.fromOutside
 			findings = findings[1:]
 		}
 	}
-	return err
+	return nil
 }
+
+// surveyError gives the cause alone, since the program never called the action that failed.
+type surveyError struct{ task *flint.TaskError }
+
+func (e surveyError) Error() string { return e.task.Message }
+func (e surveyError) Unwrap() error { return e.task }
 
 type surveyOp[T any] struct{ csv csv }
 

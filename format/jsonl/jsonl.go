@@ -6,7 +6,6 @@
 package jsonl
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -137,7 +136,7 @@ func (r *reader) set(column int) (json.RawMessage, error) {
 	}
 	if !found {
 		keys := slices.Sorted(maps.Keys(r.object))
-		if i, err := columns.Find(keys, c.Name); err != nil {
+		if i, err := c.Find(keys); err != nil {
 			return nil, err
 		} else if i >= 0 {
 			value, found, r.names[column] = r.object[keys[i]], true, keys[i]
@@ -146,12 +145,12 @@ func (r *reader) set(column int) (json.RawMessage, error) {
 	switch {
 	case found && string(value) != "null":
 		if slices.Contains(c.Options, "string") {
-			value = bytes.Trim(value, `"`)
+			value = unquote(value, c.Type)
 		}
 		return value, decode(value, c.In(r.out.Row), r.parsers[column])
 	case !found && r.folders[column] != nil:
 		r.folders[column](r.out.Row)
-	case !canBeNil(c.Type) && !omitted(c):
+	case !columns.CanBeNil(c.Type) && !omitted(c):
 		return value, columns.ErrNull
 	}
 	return nil, nil
@@ -173,8 +172,16 @@ func decode(value []byte, field reflect.Value, parse columns.Parser) error {
 	return err
 }
 
-func canBeNil(t reflect.Type) bool {
-	return slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface}, t.Kind())
+// unquote undoes the tag's option "string", which encoding/json applies only to booleans, numbers and strings.
+func unquote(value []byte, t reflect.Type) []byte {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	var inner string
+	if t.Kind() == reflect.Struct || columns.CanBeNil(t) || columns.IsText(t) || json.Unmarshal(value, &inner) != nil {
+		return value
+	}
+	return []byte(inner)
 }
 
 func omitted(c columns.Column) bool {

@@ -34,7 +34,7 @@ func (a *assembler) group(from *pq.Column, wanted []columns.Column, path string)
 	}
 	parts := make([]func(reflect.Value), len(wanted))
 	for i, c := range wanted {
-		at, err := columns.Find(names, c.Name)
+		at, err := c.Find(names)
 		if at >= 0 && err == nil {
 			var part func(reflect.Value)
 			part, err = a.compile(from.Columns()[at], c.Type, path+c.Name)
@@ -71,7 +71,7 @@ func (a *assembler) compile(from *pq.Column, t reflect.Type, path string) (func(
 	if err != nil {
 		return nil, err
 	}
-	leaves, nullable, defined := a.cursors[first:], canBeNil(t), from.MaxDefinitionLevel()
+	leaves, nullable, defined := a.cursors[first:], columns.CanBeNil(t), from.MaxDefinitionLevel()
 	optional := from.Optional()
 	return func(v reflect.Value) {
 		switch {

@@ -39,6 +39,7 @@ func decoderFor(column pq.Type, t reflect.Type) decoder {
 	}
 	parse, notText := columns.Text{}.Parser(t)
 	decimal, isDecimal := logical(column).(*pqformat.DecimalType)
+	_, isString := logical(column).(*pqformat.StringType)
 	switch isBytes := kind == pq.ByteArray || kind == pq.FixedLenByteArray; {
 	case isDecimal && notText == nil && t.Kind() != reflect.Bool:
 		unit := powerOfTen(int(decimal.Scale))
@@ -46,7 +47,7 @@ func decoderFor(column pq.Type, t reflect.Type) decoder {
 			return parse(new(big.Rat).SetFrac(unscaled(v), unit).FloatString(int(decimal.Scale)), field)
 		}
 	case isDecimal:
-	case isBytes && t.Kind() == reflect.Slice:
+	case isBytes && t.Kind() == reflect.Slice && (!isString || !columns.IsText(t)): // a net.IP is saved as text
 		return func(v pq.Value, field reflect.Value) error {
 			field.SetBytes(append([]byte{}, v.ByteArray()...))
 			return nil
@@ -60,8 +61,10 @@ func decoderFor(column pq.Type, t reflect.Type) decoder {
 		}
 	case kind == pq.Float && zero.CanFloat(), kind == pq.Double && t.Kind() == reflect.Float64:
 		return func(v pq.Value, field reflect.Value) error {
-			if field.SetFloat(v.Double()); kind == pq.Float {
+			if kind == pq.Float {
 				field.SetFloat(float64(v.Float()))
+			} else {
+				field.SetFloat(v.Double())
 			}
 			return nil
 		}

@@ -3,7 +3,6 @@ package parquet
 import (
 	"fmt"
 	"reflect"
-	"slices"
 
 	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
@@ -107,12 +106,12 @@ func (s *shredder) compile(t reflect.Type, options []string, at levels) (pq.Node
 		return nil, nil, fmt.Errorf("%v holds itself, or lies more than %d levels deep", t, maxNesting)
 	}
 	first := len(s.leaves)
-	if !canBeNil(t) {
+	if !columns.CanBeNil(t) {
 		return s.required(t, options, at)
 	}
 	null, inner := at.definition, t
 	if at.definition++; t.Kind() == reflect.Pointer {
-		if inner = t.Elem(); canBeNil(inner) {
+		if inner = t.Elem(); columns.CanBeNil(inner) {
 			return nil, nil, fmt.Errorf("%v has two ways to be null; leave out its pointer", t)
 		}
 	}
@@ -128,10 +127,6 @@ func (s *shredder) compile(t reflect.Type, options []string, at levels) (pq.Node
 		}
 		return part(reflect.Indirect(v), repetition)
 	}, nil
-}
-
-func canBeNil(t reflect.Type) bool {
-	return slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map}, t.Kind())
 }
 
 func (s *shredder) absent(first, end, repetition, definition int) {

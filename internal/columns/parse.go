@@ -50,7 +50,12 @@ func (x Text) Parser(t reflect.Type) (Parser, error) {
 		return x.timeParser(), nil
 	case IsText(t):
 		return func(text string, field reflect.Value) error {
-			return field.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(x.number(text)))
+			to, number := field.Addr().Interface().(encoding.TextUnmarshaler), x.number(text)
+			err := to.UnmarshalText([]byte(number))
+			if err != nil && number != text { // it only looks like a number, as 192.168.100.200 does
+				err = to.UnmarshalText([]byte(strings.TrimSpace(text)))
+			}
+			return err
 		}, nil
 	case t.Kind() == reflect.String:
 		return func(text string, field reflect.Value) error {
@@ -70,7 +75,7 @@ func (x Text) Parser(t reflect.Type) (Parser, error) {
 }
 
 var groupedByPoints = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[-+]?(\d+|\d{1,3}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?$`)
+	return regexp.MustCompile(`^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?$`)
 })
 
 // number gives a number the spelling that Go reads. With a decimal comma, a point can only part thousands.
@@ -92,8 +97,11 @@ func whole(number string) string {
 func numberParser[N any](x Text, t reflect.Type, parse func(string, int) (N, error), set func(reflect.Value, N)) Parser {
 	bits := t.Bits()
 	return func(text string, field reflect.Value) error {
-		n, err := parse(x.number(text), bits)
+		number := x.number(text)
+		n, err := parse(number, bits)
 		switch {
+		case x.DecimalComma && strings.Contains(text, ".") && number == strings.TrimSpace(text):
+			return errors.New("its point parts no thousands; leave out csv.DecimalComma() if the point is the decimal mark")
 		case err == nil:
 			set(field, n)
 			return nil

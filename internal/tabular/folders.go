@@ -20,10 +20,10 @@ const nullFolder = "__HIVE_DEFAULT_PARTITION__"
 func FromFolder(file string, c columns.Column) (set func(row reflect.Value), err error) {
 	for _, folder := range slices.Backward(strings.Split(path.Dir(file), "/")) {
 		key, text, found := strings.Cut(folder, "=")
-		if !found || columns.Fold(unescape(key)) != columns.Fold(c.Name) {
+		if at, _ := c.Find([]string{unescape(key)}); !found || at < 0 { // one name cannot match twice
 			continue
 		}
-		if text == nullFolder && (c.Type.Kind() == reflect.Pointer || c.Type.Kind() == reflect.String) {
+		if text == nullFolder && (columns.CanBeNil(c.Type) || c.Type.Kind() == reflect.String) {
 			return func(reflect.Value) {}, nil
 		}
 		parse, err := columns.Text{}.Parser(c.Type)
@@ -36,7 +36,7 @@ func FromFolder(file string, c columns.Column) (set func(row reflect.Value), err
 		if err != nil {
 			return nil, fmt.Errorf("its folder %s: %w", folder, err)
 		}
-		if c.Type.Kind() == reflect.Pointer || c.Type.Kind() == reflect.Struct && c.Type != columns.TimeType {
+		if columns.CanBeNil(c.Type) || c.Type.Kind() == reflect.Struct && c.Type != columns.TimeType {
 			return func(row reflect.Value) { _ = parse(text, c.In(row)) }, nil // so that no two rows share memory; it has parsed once
 		}
 		return func(row reflect.Value) { c.In(row).Set(value) }, nil
@@ -74,7 +74,7 @@ type folderer struct {
 func splitColumns(all []columns.Column, names []string) (f folderer, rest []columns.Column, err error) {
 	rest = slices.Clone(all)
 	for _, name := range names {
-		i, _ := columns.Find(columns.Names(rest), name) // Of has refused doubles
+		i, _ := columns.Column{Name: name}.Find(columns.Names(rest)) // Of has refused doubles
 		if i < 0 {
 			return f, nil, fmt.Errorf("FolderColumns names %q; the columns are %s", name, strings.Join(columns.Names(rest), ", "))
 		}
