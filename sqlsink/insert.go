@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/flint/flint"
@@ -51,18 +53,18 @@ func values[T any](rows iter.Seq[T], visit func([]any) error) error {
 }
 
 func insert[T any](ctx context.Context, c *connection, tx *sql.Tx, table string, names []string, rows iter.Seq[T]) error {
-	into, copied := c.table(table)+" ("+c.list(names)+")", false
+	table, list, copied := c.table(table), c.list(names), false
 	err := c.Raw(func(raw any) error {
 		if conn, ok := raw.(*stdlib.Conn); ok {
 			copied = true
-			return copyRows(ctx, conn, into, rows)
+			return copyRows(ctx, conn.Conn().PgConn(), table, list, rows)
 		}
 		return nil
 	})
 	if copied || err != nil {
 		return err
 	}
-	b := batcher{ctx: ctx, dialect: c.dialect, tx: tx, into: into, width: len(names), statements: map[int]*sql.Stmt{}}
+	b := batcher{ctx: ctx, dialect: c.dialect, tx: tx, into: table + " (" + list + ")", width: len(names), statements: map[int]*sql.Stmt{}}
 	if err := values(rows, b.add); err != nil {
 		return err
 	}
@@ -122,11 +124,15 @@ func (b *batcher) flush() (err error) {
 }
 
 // copyRows uses PostgreSQL's COPY, in the transaction that conn is in. Rows are computed on this goroutine, which is the task's.
-func copyRows[T any](ctx context.Context, conn *stdlib.Conn, into string, rows iter.Seq[T]) (err error) {
+func copyRows[T any](ctx context.Context, conn *pgconn.PgConn, table, list string, rows iter.Seq[T]) (err error) {
+	described, err := conn.Prepare(ctx, "", "SELECT "+list+" FROM "+table, nil)
+	if err != nil {
+		return err
+	}
 	r, w := io.Pipe()
 	copied := make(chan error, 1)
 	go func() {
-		_, err := conn.Conn().PgConn().CopyFrom(ctx, r, "COPY "+into+" FROM STDIN")
+		_, err := conn.CopyFrom(ctx, r, "COPY "+table+" ("+list+") FROM STDIN")
 		r.Close()
 		copied <- err
 	}()
@@ -139,7 +145,10 @@ func copyRows[T any](ctx context.Context, conn *stdlib.Conn, into string, rows i
 	}()
 	var text []byte
 	err = values(rows, func(row []any) (err error) {
-		for _, value := range row {
+		for i, value := range row {
+			if raw, _ := value.([]byte); raw != nil && described.Fields[i].DataTypeOID != pgtype.ByteaOID {
+				value = string(raw) // as JSON often comes; only bytea reads hexadecimal
+			}
 			text = append(appendCopyText(text, value), '\t')
 		}
 		if text[len(text)-1] = '\n'; len(text) >= copyChunk {

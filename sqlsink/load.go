@@ -111,6 +111,9 @@ func (l load[T]) Consume(s engine.Step) error {
 		return err
 	}
 	defer c.close()
+	if err := c.noteWriting(s.Task); err != nil {
+		return err
+	}
 	done, err := c.markers(ctx, l.id, s.Partition, s.Partition)
 	if err != nil {
 		return final(err)

@@ -2,6 +2,7 @@ package sqlsink
 
 import (
 	"cmp"
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -33,14 +34,27 @@ func Query[T any](sc *flint.Context, db Database, query, key string, opts ...fli
 		if err != nil {
 			return none, fmt.Errorf("the query: %w", err)
 		}
-		var least, most sql.NullInt64
 		column := c.quote(names[0])
-		if err := c.QueryRowContext(p.Files.Context, fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s", column, from)).Scan(&least, &most); err != nil {
+		least, most, err := c.keyRange(p.Files.Context, from, column)
+		if err != nil {
 			return none, fmt.Errorf("the key %s, which must be of whole numbers: %w", key, err)
 		}
-		return hooks.Encode(rangeQueries("SELECT "+c.list(names[1:])+" FROM "+from, column, least.Int64, most.Int64, cmp.Or(o.Partitions, p.Parallelism)))
+		return hooks.Encode(rangeQueries("SELECT "+c.list(names[1:])+" FROM "+from, column, least, most, cmp.Or(o.Partitions, p.Parallelism)))
 	})
 	return rdd
+}
+
+func (c *connection) keyRange(ctx context.Context, from, column string) (least, most int64, err error) {
+	var low, high sql.NullInt64
+	var stored any
+	if err = c.QueryRowContext(ctx, fmt.Sprintf("SELECT MIN(%s), MAX(%[1]s) FROM %s", column, from)).Scan(&low, &stored); err != nil {
+		return 0, 0, err
+	}
+	if _, text := stored.(string); text && c.dialect == sqlite { // it would compare the bounds as text, and the ranges would overlap
+		return 0, 0, errors.New("it holds text; CAST it AS INTEGER in the query")
+	}
+	err = high.Scan(stored)
+	return low.Int64, high.Int64, err
 }
 
 // rangeQueries leaves the first and last range open, so that together they have every row.
@@ -79,6 +93,9 @@ func (op queryOp[T]) Compute(s engine.Step, yield func(T) bool) error {
 		return err
 	}
 	defer c.close()
+	if err := c.checkNotWriting(s.Task); err != nil {
+		return err
+	}
 	rows, err := c.QueryContext(s.Task.Context, query)
 	if err != nil {
 		return final(err)

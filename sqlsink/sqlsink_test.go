@@ -106,7 +106,8 @@ func suite(t *testing.T, db sqlsink.Database) {
 	defer pool.Close()
 	for name, test := range map[string]func(database){
 		"plain inserts double rows": plainInserts, "killed executors": killedExecutors, "speculation": speculation, "a killed driver": killedDriver,
-		"a changed load": changedLoad, "own statements": ownStatements, "values": values, "mistakes": mistakes, "markers of version 1": storedMarkers,
+		"a changed load": changedLoad, "own statements": ownStatements, "values": values, "text as bytes": textAsBytes, "a query into its own database": ownDatabase,
+		"mistakes": mistakes, "markers of version 1": storedMarkers,
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := database{t, db, pool}
@@ -244,6 +245,49 @@ func values(d database) {
 		if err != nil || !reflect.DeepEqual(got, want) {
 			d.Errorf("in %d partitions got %v, %v", n, got, err)
 		}
+	}
+}
+
+// textAsBytes gives a column of text what many a driver.Valuer returns.
+func textAsBytes(d database) {
+	type row struct{ Note []byte }
+	const want = `{"a": "\\ é"}`
+	d.exec("DROP TABLE numbers")
+	d.exec("CREATE TABLE numbers (note TEXT)")
+	proctest.Must(d, sqlsink.Insert(d.Context(), flint.Parallelize(d.local(), []row{{[]byte(want)}}), d.Database, "numbers", "load"))
+	var got string
+	if err := d.pool.QueryRow("SELECT note FROM numbers").Scan(&got); got != want {
+		d.Errorf("got %q, %v", got, err)
+	}
+}
+
+func ownDatabase(d database) {
+	sc := d.local()
+	d.exec("DROP TABLE IF EXISTS staged")
+	d.exec("CREATE TABLE staged (n BIGINT NOT NULL)")
+	proctest.Must(d, sqlsink.Insert(d.Context(), numbers(sc, rowCount, nil), d.Database, "staged", "staging"))
+	staged := sqlsink.Query[number](sc, d.Database, "SELECT n FROM staged", "n")
+	if d.Driver == "sqlite" {
+		if err := sqlsink.Insert(d.Context(), staged, d.Database, "numbers", "load"); err == nil || !strings.Contains(err.Error(), "journal_mode") {
+			d.Fatalf("got %v", err)
+		}
+		d.exec("PRAGMA journal_mode = WAL")
+		defer d.exec("PRAGMA journal_mode = DELETE")
+	}
+	d.hasEachOnce(sqlsink.Insert(d.Context(), staged, d.Database, "numbers", "load"))
+}
+
+// SQLite would compare such keys as text, and so put a row in several ranges.
+func TestAKeyOfDigitsInTextIsRefused(t *testing.T) {
+	db := sqlsink.Database{Driver: "sqlite", Source: filepath.Join(t.TempDir(), "db")}
+	pool, err := sql.Open(db.Driver, db.Source)
+	proctest.Must(t, err)
+	defer pool.Close()
+	d := database{t, db, pool}
+	d.exec("CREATE TABLE numbers (n TEXT)")
+	d.exec("INSERT INTO numbers VALUES (1), (5), (100), (99), (250)")
+	if n, err := sqlsink.Query[number](d.local(), db, "SELECT n FROM numbers", "n", flint.Partitions(20)).Count(t.Context()); err == nil || !strings.Contains(err.Error(), "whole numbers") {
+		t.Errorf("got %d of 5 rows, %v", n, err)
 	}
 }
 
