@@ -12,6 +12,7 @@ func TestResolve(t *testing.T) {
 		"/a/b/":           "/a/b",
 		"/a/../b//c":      "/b/c",
 		"file:///a/b%20c": "/a/b%20c",
+		"file:/a/b":       "/a/b",
 		"FILE:///a":       "/a",
 		"/a/12:30":        "/a/12:30",
 	} {
@@ -19,7 +20,7 @@ func TestResolve(t *testing.T) {
 			t.Errorf("Resolve(%q) = %q, %v; want %q", given, got, err, want)
 		}
 	}
-	for given, want := range map[string]string{"": "empty", "s3a://bucket/x": "not a local path", "file://host/x": "not a local path"} {
+	for given, want := range map[string]string{"": "empty", "s3a://bucket/x": "not a local path", "file://host/x": "not a local path", "hdfs:/x": "not a local path"} {
 		if _, err := Resolve(given); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Resolve(%q): %v; want %q", given, err, want)
 		}

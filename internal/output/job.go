@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -83,6 +84,9 @@ func (j *Job) prepare(ctx context.Context, system vfs.System, within string) err
 	return err
 }
 
+// savedName matches what Flint, Spark and Hadoop leave in an output, and Hadoop's checksums of those files.
+var savedName = regexp.MustCompile(`^\.?(part-([mr]-)?\d{5}.*|_(SUCCESS|temporary|metadata|common_metadata|(started|committed)_\w+)(\.crc)?)$`)
+
 // existing returns the files of an earlier output that may be overwritten.
 func existing(ctx context.Context, system vfs.System, folder string, overwrite bool) (files []string, err error) {
 	info, err := system.Stat(ctx, folder)
@@ -106,7 +110,7 @@ func existing(ctx context.Context, system vfs.System, folder string, overwrite b
 		switch {
 		case entry.IsDir() && strings.Contains(name, "="):
 			inner, err = existing(ctx, system, inner[0], true)
-		case !strings.HasPrefix(strings.TrimPrefix(name, "."), "part-") && !strings.HasPrefix(strings.TrimPrefix(name, "."), "_"):
+		case !savedName.MatchString(name):
 			err = fmt.Errorf("it holds %q, which no save wrote, so it is not overwritten", name)
 		}
 		if files = append(files, inner...); err != nil {

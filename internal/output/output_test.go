@@ -83,6 +83,7 @@ func TestBeginRefuses(t *testing.T) {
 	for path, phrase := range map[string]string{
 		"":                                "empty",
 		"s3://bucket/out":                 "flint/storage/s3",
+		"hdfs:/out":                       "flint/storage/hdfs",
 		"file/out":                        "parent folder cannot be made",
 		"a/b/" + strings.Repeat("n", 300): "too long",
 	} {
@@ -184,4 +185,17 @@ func TestAbortLeavesNothing(t *testing.T) {
 	wantError(t, err, "the save has ended")
 	wantError(t, job.Commit(nil), "staging folder")
 	wantTree(t, root, nil)
+}
+
+func TestOverwriteTakesOnlyWhatASaveWrote(t *testing.T) {
+	for name, saved := range map[string]bool{
+		"part-00000": true, "part-r-00001.gz": true, ".part-00000-1f-c000.snappy.parquet.crc": true, "._SUCCESS.crc": true, "_temporary/0/a": true, "_metadata": true, "day=1/part-00000": true,
+		"notes.txt": false, "__init__.py": false, "_posts/first.md": false, "part-list.xlsx": false, "part-1-intro.md": false, "_delta_log/0.json": false, "day=1/_config.yml": false,
+	} {
+		out := filepath.Join(t.TempDir(), "out")
+		check(t, errors.Join(os.MkdirAll(filepath.Dir(filepath.Join(out, name)), 0o755), os.WriteFile(filepath.Join(out, name), nil, 0o644)))
+		if _, err := Begin(files, out, true); saved && err != nil || !saved && (err == nil || !strings.Contains(err.Error(), "no save wrote")) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
 }

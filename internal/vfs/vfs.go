@@ -104,7 +104,7 @@ func (f Files) Resolve(given string) (resolved string, err error) {
 	if !localpath.IsRemote(given) {
 		return localpath.Resolve(given)
 	}
-	root, rest := cut(given)
+	root, rest := cut(localpath.WithAuthority(given))
 	scheme, authority, _ := strings.Cut(root, "://")
 	if scheme = strings.ToLower(scheme); scheme == "s3a" {
 		scheme = "s3"
