@@ -35,7 +35,8 @@ type Fleet struct {
 	mu      sync.Mutex
 	news    chan struct{} // closed at the next change
 	members map[string]*member
-	streak  int
+	streak  int // executors in a row that died early
+	hung    int // executors that took too long to join, since one last did
 	failure error
 }
 
@@ -78,7 +79,7 @@ func (f *Fleet) Admit(id string, cores int) {
 	f.members[id], m.peer = m, f.Expect(id, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		m.joined = true
+		m.joined, f.hung = true, 0
 		f.announce()
 	})
 	f.announce()
@@ -100,11 +101,21 @@ func (f *Fleet) Running(id string) {
 			f.mu.Lock()
 			defer f.mu.Unlock()
 			if f.members[id] == m && !m.joined {
-				if f.remove(id, sched.Loss{}); len(f.members) == 0 {
-					f.fail(fmt.Errorf("an executor could not start: %s, and see that it can reach the driver at %s", f.NeverJoined(), f.address))
-				}
+				f.dropHung(id)
 			}
 		})
+	}
+}
+
+// dropHung counts, because a manager replaces each at once, so that another is always on its way.
+func (f *Fleet) dropHung(id string) {
+	f.remove(id, sched.Loss{})
+	f.hung++
+	why := fmt.Sprintf("could not start: %s, and see that it can reach the driver at %s", f.NeverJoined(), f.address)
+	if _, joined := f.count(); joined == 0 && (len(f.members) == 0 || f.hung > 1) {
+		f.fail(fmt.Errorf("an executor %s", why))
+	} else {
+		f.warn("executor " + id + " " + why)
 	}
 }
 

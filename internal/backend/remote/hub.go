@@ -29,6 +29,7 @@ import (
 type Hub struct {
 	driver      backend.Driver
 	settings    *conf.Settings
+	warn        func(message string)
 	maxMessage  int64
 	address     string
 	server      *grpc.Server
@@ -53,7 +54,7 @@ func Listen(config backend.Config, address string, secret rpc.Secret) (*Hub, err
 		return nil, fmt.Errorf("open the driver's port for executors: %w", err)
 	}
 	h := &Hub{
-		driver: config.Driver, settings: config.Settings, maxMessage: conf.MaxMessageSize.Get(config.Settings),
+		driver: config.Driver, settings: config.Settings, warn: config.Warn, maxMessage: conf.MaxMessageSize.Get(config.Settings),
 		address: listener.Addr().String(), server: credentials.NewServer(), credentials: credentials,
 		closing: make(chan struct{}), peers: map[string]*Peer{}, verdictWait: 200 * time.Millisecond,
 	}

@@ -47,6 +47,7 @@ type cluster struct {
 	granted  func() // says that the master has answered
 
 	mu        sync.Mutex
+	answered  bool // the master has, at least once
 	seen      int64
 	byWorker  map[string][]string // the executors whose files a worker has
 	idleSince time.Time           // since when there has been no executor, and a reason for that
@@ -133,6 +134,7 @@ func (c *cluster) apply(grant *api.Grant) {
 	defer c.granted()
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.answered = true
 	app := grant.Application
 	if c.leaving.Load() {
 		return
@@ -187,7 +189,7 @@ func (c *cluster) broken(err error) {
 
 // endure puts up with a reason for having no executor, for up to limit if that is not 0, and says so once.
 func (c *cluster) endure(reason string, limit time.Duration) {
-	if reason == "" || c.Joined() > 0 {
+	if reason == "" || c.Joined() > 0 || c.answered && c.target.Load() == 0 {
 		c.idleSince, c.warned = time.Time{}, ""
 		return
 	}
