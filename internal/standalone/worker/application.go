@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"crypto/rand"
 	"io"
 	"net"
 	"net/http"
@@ -23,6 +24,7 @@ import (
 type application struct {
 	worker    *Worker
 	request   *api.Request
+	folder    string // its own, since an application can come back while its earlier files are being removed
 	ctx       context.Context
 	cancel    context.CancelFunc
 	running   sync.WaitGroup
@@ -36,7 +38,7 @@ type application struct {
 }
 
 func (w *Worker) newApplication(request *api.Request) *application {
-	a := &application{worker: w, request: request}
+	a := &application{worker: w, request: request, folder: request.Id + "-" + rand.Text()[:6]}
 	a.ctx, a.cancel = context.WithCancel(context.Background())
 	return a
 }
@@ -93,7 +95,7 @@ func (a *application) prepare(ctx context.Context) error {
 	}
 	a.dirs = nil
 	for _, disk := range disks {
-		a.dirs = append(a.dirs, filepath.Join(disk, a.request.Id))
+		a.dirs = append(a.dirs, filepath.Join(disk, a.folder))
 	}
 	for _, dir := range append([]string{a.filesDir(), filepath.Dir(a.program())}, a.dirs...) {
 		if err := os.MkdirAll(dir, 0o700); err != nil {

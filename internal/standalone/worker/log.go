@@ -58,14 +58,17 @@ func (w *Worker) CopyLog(ctx context.Context, out io.Writer, request *api.LogReq
 		return status.Errorf(codes.InvalidArgument, "%.80q is no application's id", request.Application)
 	}
 	path := w.Folder.log(request.Application, request.Process)
+	// It is opened first, so that a rotation while the older log is copied leaves no gap. The loop reports a failure.
+	file, _ := os.Open(path)
+	defer func() { file.Close() }()
 	if before, err := os.Open(path + older); err == nil {
-		_, err = io.Copy(out, before)
+		if !sameFile(before, file) {
+			_, err = io.Copy(out, before)
+		}
 		if before.Close(); err != nil {
 			return err
 		}
 	}
-	var file *os.File
-	defer func() { file.Close() }()
 	for {
 		more := request.Follow && w.runs(request.Application, request.Process)
 		next, err := os.Open(path)

@@ -29,6 +29,24 @@ func TestALogKeepsItsLatestLines(t *testing.T) {
 	}
 }
 
+func TestARotationDuringACopyLeavesNoGap(t *testing.T) {
+	w := &Worker{Config: Config{Folder: &Folder{path: t.TempDir()}}}
+	log := &rotatingLog{path: w.Folder.log(id(0), 0), limit: 2}
+	defer log.close()
+	fmt.Fprintln(log, 0)
+	fmt.Fprintln(log, 1)
+	var text string
+	slow := api.ChunkWriter(func(chunk *api.Chunk) error {
+		if text += string(chunk.Data); text == "0\n" {
+			fmt.Fprintln(log, 2)
+		}
+		return nil
+	})
+	if err := w.CopyLog(t.Context(), slow, &api.LogRequest{Application: id(0)}); err != nil || !strings.HasPrefix(text, "0\n1\n") {
+		t.Errorf("got %q, %v", text, err)
+	}
+}
+
 func TestOldLogsGoAndNothingElse(t *testing.T) {
 	f := &Folder{path: t.TempDir()}
 	for age, name := range []string{id(0), id(1), id(2), id(3), id(4), "app-of-the-user"} {
