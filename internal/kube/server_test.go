@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"strings"
 	"sync"
 	"testing"
 
@@ -37,8 +38,7 @@ func newFakeServer(t *testing.T) *fakeServer {
 		"GET pods": f.list, "POST pods": f.create, "DELETE pods/{name}": f.delete,
 		"DELETE pods": succeed, "POST secrets": echo, "DELETE secrets/{name}": succeed,
 	} {
-		var method, resource string
-		fmt.Sscan(call, &method, &resource)
+		method, resource, _ := strings.Cut(call, " ")
 		mux.HandleFunc(method+" "+path.Join("/api/v1/namespaces/default", resource), func(w http.ResponseWriter, r *http.Request) {
 			f.change(func() { f.calls[call]++ })
 			w.Header().Set("Content-Type", "application/json")
@@ -61,8 +61,11 @@ func succeed(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") }
 
 func echo(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	w.Write(body)
+	fmt.Fprintf(w, "%s", body)
 }
+
+// answer fails only for a client that has left.
+func answer[T any](w http.ResponseWriter, value T) { _ = json.NewEncoder(w).Encode(value) }
 
 func (f *fakeServer) change(do func()) {
 	f.mu.Lock()
@@ -83,19 +86,22 @@ func (f *fakeServer) tell(what watch.EventType, pod *core.Pod) {
 
 func (f *fakeServer) list(w http.ResponseWriter, r *http.Request) {
 	if !r.URL.Query().Has("watch") {
-		json.NewEncoder(w).Encode(core.PodList{TypeMeta: meta.TypeMeta{Kind: "PodList", APIVersion: "v1"}})
+		answer(w, core.PodList{TypeMeta: meta.TypeMeta{Kind: "PodList", APIVersion: "v1"}})
 		return
 	}
 	for event := range f.events.All() {
-		json.NewEncoder(w).Encode(event)
+		answer(w, event)
 		w.(http.Flusher).Flush()
 	}
 }
 
 func (f *fakeServer) create(w http.ResponseWriter, r *http.Request) {
 	pod := new(core.Pod)
-	json.NewDecoder(r.Body).Decode(pod)
-	json.NewEncoder(w).Encode(pod)
+	if err := json.NewDecoder(r.Body).Decode(pod); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	answer(w, pod)
 	f.change(func() {
 		f.pods[pod.Name] = pod
 		f.tell(watch.Added, pod)
