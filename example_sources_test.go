@@ -40,6 +40,11 @@ func ExampleContext_TextFile() {
 	// Output: [one two three four]
 }
 
+func ExampleDelimiter() {
+	fmt.Printf("%q\n", must(sc.TextFile("testdata/stanzas.txt", flint.Delimiter("\n\n")).Collect(ctx)))
+	// Output: ["one\ntwo" "three\n"]
+}
+
 func ExampleContext_TextFiles() {
 	show(sc.TextFiles([]string{"testdata/verse/b.txt", "testdata/verse/a.txt"}))
 	// Output: [four one two three]

@@ -2,6 +2,7 @@ package format_test
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"net/netip"
 	"os"
@@ -150,5 +151,16 @@ func TestJSONLines(t *testing.T) {
 		`{"name":"a"}`: "no value", `{"user_id":null}`: "no value", `{"user_id":1.5}`: "1.5", `[{"user_id":1}]`: "no array", `{`: "on one line", `null`: "not a JSON object",
 	} {
 		fails(t, jsonl.Read[user](sc, file(t, "a.json", "{\"user_id\":1}\n"+line), flint.Partitions(1)), "a.json:2", mention)
+	}
+}
+
+func TestBadJSONLinesAreSetAside(t *testing.T) {
+	type user struct{ ID int }
+	path := file(t, "a.json", "{\"id\":1}\r\n{\"id\":\"x\"}\n\nnot JSON\n{\"id\":2}")
+	for _, partitions := range []int{1, 2, 7} {
+		good, bad := jsonl.ReadKeepingBad[user](local(t), path, flint.Partitions(partitions))
+		has(t, good, user{1}, user{2})
+		has(t, flint.Map(bad, func(row format.BadRow) string { return fmt.Sprintf("%d|%s|%s", row.Offset, row.Column, row.Text) }),
+			`10|ID|{"id":"x"}`, "22||not JSON")
 	}
 }

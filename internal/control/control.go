@@ -16,13 +16,13 @@ import (
 	"github.com/flint/flint/internal/task"
 )
 
-// Config holds every scheduler setting. Start from DefaultConfig.
+// Config holds every scheduler setting.
 type Config struct {
 	Stages dag.Config
 	Tasks  sched.Config
 }
 
-// DefaultConfig returns every setting's default.
+// DefaultConfig is where tests start from.
 func DefaultConfig() Config {
 	return Config{Stages: dag.DefaultConfig(), Tasks: sched.DefaultConfig()}
 }

@@ -2,21 +2,21 @@ package dag
 
 import "time"
 
-// Config holds the stage scheduler's settings. Each comment gives the key and its default.
+// Config holds the stage scheduler's settings. Each comment gives the key.
 type Config struct {
-	MaxConsecutiveAttempts int           // spark.stage.maxConsecutiveAttempts, 4
-	MaxAttempts            int           // spark.stage.maxAttempts, 2147483647
-	RetryOnTaskFailure     bool          // flint.stage.retryOnTaskFailure, false
-	ResubmitDelay          time.Duration // flint.stage.resubmitDelay, 200ms: gathers fetch failures
-	MaxResultSize          int64         // spark.driver.maxResultSize, 1g, in bytes; 0 means no limit
-	ReduceLocality         bool          // spark.shuffle.reduceLocality.enabled, true
+	MaxConsecutiveAttempts int           // spark.stage.maxConsecutiveAttempts
+	MaxAttempts            int           // spark.stage.maxAttempts
+	RetryOnTaskFailure     bool          // flint.stage.retryOnTaskFailure
+	ResubmitDelay          time.Duration // flint.stage.resubmitDelay: gathers fetch failures
+	MaxResultSize          int64         // spark.driver.maxResultSize, in bytes; 0 means no limit
+	ReduceLocality         bool          // spark.shuffle.reduceLocality.enabled
 	// UnregisterHost makes a fetch failure discard every map output on the source's host.
-	UnregisterHost bool // spark.files.fetchFailure.unRegisterOutputOnHost, false
+	UnregisterHost bool // spark.files.fetchFailure.unRegisterOutputOnHost
 	// ShuffleService says that map outputs outlive a silent or wedged executor that is given up on.
-	ShuffleService bool // spark.shuffle.service.enabled, false
+	ShuffleService bool // spark.shuffle.service.enabled
 }
 
-// DefaultConfig returns every setting's default.
+// DefaultConfig is where tests start from. A test in package driver keeps it equal to the settings' defaults.
 func DefaultConfig() Config {
 	return Config{
 		MaxConsecutiveAttempts: 4,

@@ -25,7 +25,7 @@ func configOf(t *testing.T, settings ...string) control.Config {
 
 func TestTheSettingsDefaultsAreTheSchedulers(t *testing.T) {
 	got, want := configOf(t, "spark.master="+cluster), control.DefaultConfig()
-	want.Tasks.Locality.Racks, want.Tasks.HeartbeatTimeout = map[string]string{}, 20*time.Second
+	want.Tasks.Locality.Racks = map[string]string{}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}

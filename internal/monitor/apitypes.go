@@ -46,9 +46,17 @@ type apiAttempt struct {
 func (m *Monitor) apiApplication() apiApplication {
 	a := m.app
 	end := cmp.Or(a.Ended, time.UnixMilli(-1))
-	return apiApplication{a.ID, a.Name, []apiAttempt{{
-		stamp(a.Time), stamp(end), stamp(a.Latest), status.Elapsed(a.Time, a.Ended, m.now()).Milliseconds(), a.User, !a.Ended.IsZero(), eventlog.SparkVersion,
-		a.Time.UnixMilli(), end.UnixMilli(), a.Latest.UnixMilli(),
+	return apiApplication{ID: a.ID, Name: a.Name, Attempts: []apiAttempt{{
+		StartTime:        stamp(a.Time),
+		EndTime:          stamp(end),
+		LastUpdated:      stamp(a.Latest),
+		Duration:         status.Elapsed(a.Time, a.Ended, m.now()).Milliseconds(),
+		SparkUser:        a.User,
+		Completed:        !a.Ended.IsZero(),
+		AppSparkVersion:  eventlog.SparkVersion,
+		StartTimeEpoch:   a.Time.UnixMilli(),
+		EndTimeEpoch:     end.UnixMilli(),
+		LastUpdatedEpoch: a.Latest.UnixMilli(),
 	}}}
 }
 
@@ -74,9 +82,23 @@ type apiJob struct {
 
 func toAPIJob(j *status.Job) apiJob {
 	return apiJob{
-		j.ID, human.Call(j.Name, j.Site), stamp(j.Started), stamp(j.Ended), append([]int{}, j.StageIDs...), j.Group, j.State,
-		j.Tasks, j.ActiveTasks, j.CompletedTasks, j.SkippedTasks, j.FailedTasks, j.KilledTasks,
-		j.Stages[status.Active], j.Stages[status.Complete], j.Stages[status.Skipped], j.Stages[status.Failed],
+		JobID:              j.ID,
+		Name:               human.Call(j.Name, j.Site),
+		SubmissionTime:     stamp(j.Started),
+		CompletionTime:     stamp(j.Ended),
+		StageIDs:           append([]int{}, j.StageIDs...),
+		JobGroup:           j.Group,
+		Status:             j.State,
+		NumTasks:           j.Tasks,
+		NumActiveTasks:     j.ActiveTasks,
+		NumCompletedTasks:  j.CompletedTasks,
+		NumSkippedTasks:    j.SkippedTasks,
+		NumFailedTasks:     j.FailedTasks,
+		NumKilledTasks:     j.KilledTasks,
+		NumActiveStages:    j.Stages[status.Active],
+		NumCompletedStages: j.Stages[status.Complete],
+		NumSkippedStages:   j.Stages[status.Skipped],
+		NumFailedStages:    j.Stages[status.Failed],
 	}
 }
 
@@ -117,10 +139,34 @@ func toAPIStage(s *status.Stage) apiStage {
 		rdds = append(rdds, rdd.ID)
 	}
 	return apiStage{
-		s.State, s.ID, s.Attempt, human.Call(s.Name, s.Site), cmp.Or(s.Pool, "default"), s.Failure, rdds,
-		s.Missing, s.ActiveTasks, s.CompletedTasks, s.FailedTasks, s.KilledTasks, stamp(s.Started), stamp(s.FirstLaunch), stamp(s.Ended),
-		m.RunTime.Milliseconds(), m.GCTime.Milliseconds(), m.FetchWait.Milliseconds(), m.SpilledBytes, m.PeakMemory, m.InputBytes, m.InputRecords, m.OutputBytes, m.OutputRecords,
-		m.ShuffleReadBytes, m.ShuffleReadRecords, m.ShuffleWriteBytes, m.ShuffleWriteRecords,
+		Status:                s.State,
+		StageID:               s.ID,
+		AttemptID:             s.Attempt,
+		Name:                  human.Call(s.Name, s.Site),
+		SchedulingPool:        cmp.Or(s.Pool, "default"),
+		FailureReason:         s.Failure,
+		RDDIDs:                rdds,
+		NumTasks:              s.Missing,
+		NumActiveTasks:        s.ActiveTasks,
+		NumCompleteTasks:      s.CompletedTasks,
+		NumFailedTasks:        s.FailedTasks,
+		NumKilledTasks:        s.KilledTasks,
+		SubmissionTime:        stamp(s.Started),
+		FirstTaskLaunchedTime: stamp(s.FirstLaunch),
+		CompletionTime:        stamp(s.Ended),
+		ExecutorRunTime:       m.RunTime.Milliseconds(),
+		JVMGCTime:             m.GCTime.Milliseconds(),
+		ShuffleFetchWaitTime:  m.FetchWait.Milliseconds(),
+		DiskBytesSpilled:      m.SpilledBytes,
+		PeakExecutionMemory:   m.PeakMemory,
+		InputBytes:            m.InputBytes,
+		InputRecords:          m.InputRecords,
+		OutputBytes:           m.OutputBytes,
+		OutputRecords:         m.OutputRecords,
+		ShuffleReadBytes:      m.ShuffleReadBytes,
+		ShuffleReadRecords:    m.ShuffleReadRecords,
+		ShuffleWriteBytes:     m.ShuffleWriteBytes,
+		ShuffleWriteRecords:   m.ShuffleWriteRecords,
 	}
 }
 
@@ -191,9 +237,28 @@ type apiExecutor struct {
 
 func (m *Monitor) apiExecutor(x *status.Executor, u status.Usage) apiExecutor {
 	return apiExecutor{
-		x.ID, cmp.Or(x.Address, x.Host), x.Removed.IsZero(), u.Blocks, u.Memory, u.Disk, x.Cores, m.app.SlotsOf(x),
-		x.ActiveTasks, x.FailedTasks, x.CompletedTasks, x.ActiveTasks + x.FailedTasks + x.CompletedTasks + x.KilledTasks, x.TaskTime.Milliseconds(), x.Metrics.GCTime.Milliseconds(),
-		x.Metrics.InputBytes, x.Metrics.ShuffleReadBytes, x.Metrics.ShuffleWriteBytes, stamp(x.Added), stamp(x.Removed), x.Reason, !x.ExcludedUntil.IsZero(), append([]int{}, x.ExcludedIn...),
+		ID:                x.ID,
+		HostPort:          cmp.Or(x.Address, x.Host),
+		IsActive:          x.Removed.IsZero(),
+		RDDBlocks:         u.Blocks,
+		MemoryUsed:        u.Memory,
+		DiskUsed:          u.Disk,
+		TotalCores:        x.Cores,
+		MaxTasks:          m.app.SlotsOf(x),
+		ActiveTasks:       x.ActiveTasks,
+		FailedTasks:       x.FailedTasks,
+		CompletedTasks:    x.CompletedTasks,
+		TotalTasks:        x.ActiveTasks + x.FailedTasks + x.CompletedTasks + x.KilledTasks,
+		TotalDuration:     x.TaskTime.Milliseconds(),
+		TotalGCTime:       x.Metrics.GCTime.Milliseconds(),
+		TotalInputBytes:   x.Metrics.InputBytes,
+		TotalShuffleRead:  x.Metrics.ShuffleReadBytes,
+		TotalShuffleWrite: x.Metrics.ShuffleWriteBytes,
+		AddTime:           stamp(x.Added),
+		RemoveTime:        stamp(x.Removed),
+		RemoveReason:      x.Reason,
+		IsExcluded:        !x.ExcludedUntil.IsZero(),
+		ExcludedInStages:  append([]int{}, x.ExcludedIn...),
 	}
 }
 
@@ -219,10 +284,23 @@ func toAPIRDD(r *status.CachedRDD) apiRDD {
 	u, partitions := r.Usage(""), map[int]apiPartition{}
 	for replica, block := range r.Blocks {
 		p := partitions[replica.Partition]
-		partitions[replica.Partition] = apiPartition{fmt.Sprintf("rdd_%d_%d", r.ID, replica.Partition), p.MemoryUsed + block.Memory, p.DiskUsed + block.Disk, append(p.Executors, replica.Executor)}
+		partitions[replica.Partition] = apiPartition{
+			BlockName:  fmt.Sprintf("rdd_%d_%d", r.ID, replica.Partition),
+			MemoryUsed: p.MemoryUsed + block.Memory,
+			DiskUsed:   p.DiskUsed + block.Disk,
+			Executors:  append(p.Executors, replica.Executor),
+		}
 	}
-	return apiRDD{r.ID, r.Name, r.Partitions, u.Partitions, describeLevel(r.Level), u.Memory, u.Disk,
-		list(slices.Sorted(maps.Keys(partitions)), func(int) bool { return true }, func(i int) apiPartition { return partitions[i] })}
+	return apiRDD{
+		ID:                  r.ID,
+		Name:                r.Name,
+		NumPartitions:       r.Partitions,
+		NumCachedPartitions: u.Partitions,
+		StorageLevel:        describeLevel(r.Level),
+		MemoryUsed:          u.Memory,
+		DiskUsed:            u.Disk,
+		Partitions:          list(slices.Sorted(maps.Keys(partitions)), func(int) bool { return true }, func(i int) apiPartition { return partitions[i] }),
+	}
 }
 
 func describeLevel(l lineage.Level) string {

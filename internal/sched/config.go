@@ -2,15 +2,15 @@ package sched
 
 import "time"
 
-// Config holds the task scheduler's settings. Each comment gives the key and its default.
+// Config holds the task scheduler's settings. Each comment gives the key.
 type Config struct {
-	Mode Mode // spark.scheduler.mode, FIFO
+	Mode Mode // spark.scheduler.mode
 	// Pools comes from spark.scheduler.allocation.file; the last of one name wins. Nil means
 	// that there is no file, and then the pool "default" is FAIR inside.
 	Pools []Pool
 
-	TaskCPUs    int // spark.task.cpus, 1
-	MaxFailures int // spark.task.maxFailures, 4
+	TaskCPUs    int // spark.task.cpus
+	MaxFailures int // spark.task.maxFailures
 
 	Locality    Locality
 	Speculation Speculation
@@ -21,12 +21,12 @@ type Config struct {
 	// instead, and its slot is used again.
 	Local bool
 	// HeartbeatTimeout is the silence after which an executor is given up on. 0 means never.
-	HeartbeatTimeout time.Duration // spark.network.timeout, 120s
+	HeartbeatTimeout time.Duration // spark.network.timeout
 	// KillTimeout is how long a killed task may run on before its executor is given up on. 0 means for ever.
-	KillTimeout time.Duration // spark.task.reaper.killTimeout, 60s
+	KillTimeout time.Duration // spark.task.reaper.killTimeout
 	// CommitTimeout is how long an attempt may keep the right to commit after another was denied it.
 	// Then it is killed. 0 means for ever.
-	CommitTimeout time.Duration // flint.commit.timeout, 60s
+	CommitTimeout time.Duration // flint.commit.timeout
 
 	Seed uint64 // decides the order in which executors are offered
 }
@@ -50,43 +50,43 @@ type Pool struct {
 
 // Locality holds the settings of delay scheduling.
 type Locality struct {
-	ProcessWait time.Duration     // spark.locality.wait.process, else spark.locality.wait, 3s
-	NodeWait    time.Duration     // spark.locality.wait.node, else spark.locality.wait, 3s
-	RackWait    time.Duration     // spark.locality.wait.rack, else spark.locality.wait, 3s
-	LegacyReset bool              // spark.locality.wait.legacyResetOnTaskLaunch, false
-	Racks       map[string]string // flint.locality.racks, none: each host's rack
+	ProcessWait time.Duration     // spark.locality.wait.process, else spark.locality.wait
+	NodeWait    time.Duration     // spark.locality.wait.node, else spark.locality.wait
+	RackWait    time.Duration     // spark.locality.wait.rack, else spark.locality.wait
+	LegacyReset bool              // spark.locality.wait.legacyResetOnTaskLaunch
+	Racks       map[string]string // flint.locality.racks: each host's rack
 }
 
 // Speculation holds the settings for copies of slow tasks.
 type Speculation struct {
-	Enabled    bool          // spark.speculation, false
-	Interval   time.Duration // spark.speculation.interval, 100ms
-	Quantile   float64       // spark.speculation.quantile, 0.75
-	Multiplier float64       // spark.speculation.multiplier, 1.5
-	MinRuntime time.Duration // spark.speculation.minTaskRuntime, 100ms
+	Enabled    bool          // spark.speculation
+	Interval   time.Duration // spark.speculation.interval
+	Quantile   float64       // spark.speculation.quantile
+	Multiplier float64       // spark.speculation.multiplier
+	MinRuntime time.Duration // spark.speculation.minTaskRuntime
 	// DurationThreshold applies below the quantile, to stages that fit on one executor.
-	DurationThreshold time.Duration // spark.speculation.task.duration.threshold, 0 (off)
+	DurationThreshold time.Duration // spark.speculation.task.duration.threshold; 0 turns it off
 }
 
 // Exclusion holds the settings that bar executors and hosts on which tasks fail.
 // The keys are under spark.excludeOnFailure, or the older spark.blacklist.
 type Exclusion struct {
-	TaskAndStage bool // taskAndStage.enabled, else enabled, true
-	Application  bool // application.enabled, else enabled, true
+	TaskAndStage bool // taskAndStage.enabled, else enabled
+	Application  bool // application.enabled, else enabled
 
-	TaskAttemptsPerExecutor int // task.maxTaskAttemptsPerExecutor, 1
-	TaskAttemptsPerNode     int // task.maxTaskAttemptsPerNode, 2
-	StageTasksPerExecutor   int // stage.maxFailedTasksPerExecutor, 2
-	StageExecutorsPerNode   int // stage.maxFailedExecutorsPerNode, 2
-	AppTasksPerExecutor     int // application.maxFailedTasksPerExecutor, 2
-	AppExecutorsPerNode     int // application.maxFailedExecutorsPerNode, 2
+	TaskAttemptsPerExecutor int // task.maxTaskAttemptsPerExecutor
+	TaskAttemptsPerNode     int // task.maxTaskAttemptsPerNode
+	StageTasksPerExecutor   int // stage.maxFailedTasksPerExecutor
+	StageExecutorsPerNode   int // stage.maxFailedExecutorsPerNode
+	AppTasksPerExecutor     int // application.maxFailedTasksPerExecutor
+	AppExecutorsPerNode     int // application.maxFailedExecutorsPerNode
 
-	Timeout        time.Duration // timeout, 1h
-	OnFetchFailure bool          // application.fetchFailure.enabled, false
-	KillExecutors  bool          // killExcludedExecutors, false
+	Timeout        time.Duration // timeout
+	OnFetchFailure bool          // application.fetchFailure.enabled
+	KillExecutors  bool          // killExcludedExecutors
 }
 
-// DefaultConfig returns every setting's default.
+// DefaultConfig is where tests start from. A test in package driver keeps it equal to the settings' defaults.
 func DefaultConfig() Config {
 	const wait = 3 * time.Second
 	return Config{
@@ -103,7 +103,7 @@ func DefaultConfig() Config {
 			AppTasksPerExecutor: 2, AppExecutorsPerNode: 2,
 			Timeout: time.Hour,
 		},
-		HeartbeatTimeout: 120 * time.Second,
+		HeartbeatTimeout: 20 * time.Second,
 		KillTimeout:      time.Minute,
 		CommitTimeout:    time.Minute,
 	}

@@ -27,6 +27,11 @@ type Input struct {
 	Epoch         int64 // of the task's launch
 }
 
+// MapRange is the maps from First up to End. The zero value is all maps.
+type MapRange struct{ First, End int }
+
+func (r MapRange) has(i int) bool { return r == MapRange{} || r.First <= i && i < r.End }
+
 // Reader reads a reducer's blocks in map order. It must be closed.
 type Reader struct {
 	manager          *manager

@@ -46,6 +46,17 @@ func (t *Tracker) outputs(ctx context.Context, shuffle int, epoch int64) (task.M
 	return outputs, err
 }
 
+// InputSize returns about how many bytes a reducer will read.
+func (t *Tracker) InputSize(ctx context.Context, in Input) (size int64, err error) {
+	outputs, err := t.outputs(ctx, in.Shuffle, in.Epoch)
+	for i, status := range outputs {
+		if status != nil && in.Range.has(i) {
+			size += status.Sizes.Of(in.Reducer)
+		}
+	}
+	return size, err
+}
+
 func (t *Tracker) entry(shuffle int, epoch int64) *tracked {
 	t.mu.Lock()
 	defer t.mu.Unlock()
