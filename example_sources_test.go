@@ -3,6 +3,7 @@ package flint_test
 import (
 	"fmt"
 	"io/fs"
+	"log"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -156,4 +157,18 @@ func ExampleRDD_DebugString() {
 	// Output:
 	// (3) Repartition
 	// +-(2) Parallelize
+}
+
+func ExampleContext_Setting() {
+	sc, err := flint.NewContext(ctx, flint.NewConf().Set("spark.executorEnv.REGION", "west"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer sc.Close()
+	fmt.Println(sc.Setting("spark.executorEnv.REGION"))
+	_, set := sc.Setting("spark.task.cpus") // a default is not set
+	fmt.Println(set)
+	// Output:
+	// west true
+	// false
 }

@@ -177,3 +177,17 @@ func ExampleSortBy() {
 	show(flint.SortBy(of("ccc", "a", "bb"), func(s string) int { return len(s) }, flint.Descending()))
 	// Output: [ccc bb a]
 }
+
+func ExampleTaskContext() {
+	sc := must(flint.NewContext(ctx, nil)) // a new one counts its stages from 0
+	defer sc.Close()
+	sign := func(tc *flint.TaskContext, in iter.Seq[string], yield func(string) bool) error {
+		for text := range in {
+			yield(fmt.Sprintf("%s, stage %d.%d", text, tc.Stage(), tc.StageAttempt()))
+		}
+		return nil
+	}
+	mapped := flint.MapPartitions(flint.Parallelize(sc, []string{"row"}), sign)
+	show(flint.MapPartitions(flint.Repartition(mapped, 1), sign))
+	// Output: [row, stage 0.0, stage 1.0]
+}

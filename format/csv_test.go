@@ -127,3 +127,15 @@ func TestFormulasStayText(t *testing.T) {
 		t.Errorf("got %q, %v", text, err)
 	}
 }
+
+func TestBackslashEscapes(t *testing.T) {
+	type note struct{ Text string }
+	sc, want := local(t), []note{{`say "hi", C:\`}, {"two\nlines"}}
+	path := file(t, "a.csv", "text\n"+`"say \"hi\", C:\\"`+"\n\"two\nlines\"\n")
+	has(t, csv.Read[note](sc, path, csv.BackslashEscapes(), flint.Partitions(5)), want...)
+	fails(t, csv.Read[note](sc, path), "a.csv:2", "BackslashEscapes")
+
+	out := t.TempDir() + "/out"
+	proctest.Must(t, csv.Save(t.Context(), flint.Parallelize(sc, want), out, csv.BackslashEscapes()))
+	has(t, csv.Read[note](sc, out, csv.BackslashEscapes()), want...)
+}
