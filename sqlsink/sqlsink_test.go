@@ -101,7 +101,12 @@ func TestSQLite(t *testing.T) {
 }
 
 func suite(t *testing.T, db sqlsink.Database) {
-	pool, err := sql.Open(db.Driver, db.Source)
+	source := db.Source
+	if db.Driver == "sqlite" {
+		// The killed tasks of a job that has ended may hold the file for a moment more.
+		source += "?_pragma=busy_timeout(60000)"
+	}
+	pool, err := sql.Open(db.Driver, source)
 	proctest.Must(t, err)
 	defer pool.Close()
 	for name, test := range map[string]func(database){
@@ -266,15 +271,20 @@ func ownDatabase(d database) {
 	d.exec("DROP TABLE IF EXISTS staged")
 	d.exec("CREATE TABLE staged (n BIGINT NOT NULL)")
 	proctest.Must(d, sqlsink.Insert(d.Context(), numbers(sc, rowCount, nil), d.Database, "staged", "staging"))
-	staged := sqlsink.Query[number](sc, d.Database, "SELECT n FROM staged", "n")
+	load := func() error {
+		return sqlsink.Insert(d.Context(), sqlsink.Query[number](sc, d.Database, "SELECT n FROM staged", "n"), d.Database, "numbers", "load")
+	}
 	if d.Driver == "sqlite" {
-		if err := sqlsink.Insert(d.Context(), staged, d.Database, "numbers", "load"); err == nil || !strings.Contains(err.Error(), "journal_mode") {
+		if err := load(); err == nil || !strings.Contains(err.Error(), "journal_mode") {
 			d.Fatalf("got %v", err)
 		}
+		// A change of journal does not wait for a writer, so the failed job's other tasks must have ended.
+		proctest.Must(d, sc.Close())
+		sc = d.local()
 		d.exec("PRAGMA journal_mode = WAL")
 		defer d.exec("PRAGMA journal_mode = DELETE")
 	}
-	d.hasEachOnce(sqlsink.Insert(d.Context(), staged, d.Database, "numbers", "load"))
+	d.hasEachOnce(load())
 }
 
 // SQLite would compare such keys as text, and so put a row in several ranges.
