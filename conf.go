@@ -3,6 +3,7 @@ package flint
 import (
 	"maps"
 
+	"github.com/flint/flint/connector"
 	"github.com/flint/flint/internal/base/appfiles"
 	"github.com/flint/flint/internal/base/conf"
 )
@@ -32,6 +33,9 @@ func (c *Conf) SetAppName(name string) *Conf { return c.Set(conf.AppName.Name(),
 
 // Setting returns the value that a key was set to, in code or by flint submit. The key may be one of your own.
 func (sc *Context) Setting(key string) (value string, set bool) { return sc.app.Settings.Lookup(key) }
+
+// Settings returns a copy of all the settings that were given a value. It is for a connector's work outside a job.
+func (sc *Context) Settings() connector.Settings { return maps.Clone(sc.app.Settings.All()) }
 
 // FilePath returns where this process finds a file that flint submit --files, or the setting
 // spark.files, names. name is the last part of that file's path. It works in tasks and on the driver.

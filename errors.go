@@ -6,6 +6,7 @@ import (
 	"github.com/flint/flint/connector"
 	"github.com/flint/flint/internal/driver"
 	"github.com/flint/flint/internal/exec/engine"
+	"github.com/flint/flint/internal/files/load"
 	"github.com/flint/flint/internal/scheduler/dag"
 )
 
@@ -14,6 +15,12 @@ var (
 	ErrEmpty = errors.New("the RDD is empty")
 	// ErrClosed is wrapped by the error of an action whose [Context] has been closed.
 	ErrClosed = driver.ErrClosed
+	// ErrLoadChanged is wrapped by the error of a write to a folder or an Iceberg table whose load id was used
+	// before for other records. Nothing was added.
+	ErrLoadChanged = load.ErrChanged
+	// ErrConflict is wrapped by the error of a write to a folder or an Iceberg table that would have undone another
+	// writer's change. Nothing was changed, so the job can be built and run again.
+	ErrConflict = load.ErrConflict
 )
 
 // Permanent marks an error that no retry can mend. A task that returns it fails its job at once.

@@ -9,24 +9,30 @@ import (
 	"github.com/flint/flint/connector"
 	"github.com/flint/flint/internal/data/batch"
 	"github.com/flint/flint/internal/exec/loops"
+	"github.com/flint/flint/internal/files/load"
 	"github.com/flint/flint/internal/files/output"
 	"github.com/flint/flint/internal/plan"
 )
 
 // SaveAsTextFile writes the folder path, with a file part-NNNNN for each partition and an empty
 // _SUCCESS. Each record is one line: a string or []byte as it is, and any other as [fmt.Print] prints it.
-// It takes [Overwrite] and [Compression], and the paths that [Context.TextFile] does.
+// It takes [Append], [Rewrite], [Overwrite], [PartSize] and [Compression], and the paths that [Context.TextFile] does.
 //
-// path must not exist; the error for one that does is [io/fs.ErrExist]. The folder has each record once,
-// however many attempts fail or are speculated. Except on S3, it appears whole or not at all.
+// Without one of the first three, path must not exist, and the error for one that does is [io/fs.ErrExist].
+// The folder has each record once, however many attempts fail or are speculated. Except on S3, a new folder
+// appears whole or not at all.
 func (r RDD[T]) SaveAsTextFile(ctx context.Context, path string, opts ...Option) error {
 	return saveAsTextFile(ctx, r.node, path, opts)
 }
 
 func saveAsTextFile(ctx context.Context, n *plan.Node, path string, opts []Option) error {
 	var o connector.SaveOptions
-	err := ApplyOptions(opts, &o)
-	save := output.Save{Action: "SaveAsTextFile", Path: path, Overwrite: o.Overwrite, Err: err}
+	save := output.Save{Action: "SaveAsTextFile", Path: path}
+	save.Err = ApplyOptions(opts, &o, &save.Mode, &save.Size)
+	save.Overwrite = o.Overwrite
+	if save.Mode.Rewrite {
+		n = coalesceToSize(n, save.Size.For(save.Mode))
+	}
 	return saveBatches(ctx, n, save, textEncoder{n.Type().Reflect, o.Compression})
 }
 
@@ -39,8 +45,47 @@ type batchesAsRows struct{}
 
 func (batchesAsRows) Rows(in loops.Input) iter.Seq[batch.Batch] { return in.Batches }
 
-// Overwrite lets a save replace an earlier save's folder, once the new output is whole.
-// A folder that holds other files, or any of the job's own input, is refused.
+// Append has a save add its records to a folder, which it makes if it is missing. loadID names this load among all of
+// the folder's, as a date or the name of the input does. Saves with different ids may run at the same time.
+//
+// To run the same load again, after a success or a crash at any point, leaves each record there once. If the id was
+// used for other records, the save fails with [ErrLoadChanged] and adds nothing. That is not checked for a job
+// that reads the folder itself, since such a job sees what its first run added.
+func Append(loadID string) Option {
+	return NewOption("Append", func(m *output.Mode) error {
+		m.LoadID = loadID
+		return load.CheckID(loadID)
+	})
+}
+
+// Rewrite has a save replace the files that its job reads from the same folder, and keep all others, such as those
+// that are appended meanwhile. Use it to compact small files, or to merge rows. Whatever the job leaves out of those
+// files, rows or columns, is deleted.
+//
+// The save joins neighbouring partitions as [CoalesceToSize] does, to fill parts of 128 MiB or of [PartSize].
+// If another save has replaced one of the files first, it fails with [ErrConflict] and changes nothing.
+func Rewrite() Option {
+	return NewOption("Rewrite", func(m *output.Mode) error {
+		m.Rewrite = true
+		return nil
+	})
+}
+
+// PartSize has a save start another part whenever one has reached about so many bytes. A part holds records of only
+// one partition, so small partitions still give small parts; [Rewrite] and [CoalesceToSize] join those.
+func PartSize(bytes int64) Option {
+	const least = 1 << 10
+	return NewOption("PartSize", func(s *output.Size) error {
+		if bytes < least {
+			return fmt.Errorf("the size of a part is %d bytes; give at least %d, as in PartSize(128<<20) for 128 MiB", bytes, least)
+		}
+		s.Bytes = bytes
+		return nil
+	})
+}
+
+// Overwrite lets a save replace an earlier save's whole folder, once the new output is whole. The folder forgets
+// the ids of its loads too. A folder that holds other files, or any of the job's own input, is refused.
 func Overwrite() Option {
 	return NewOption("Overwrite", func(o *connector.SaveOptions) error {
 		o.Overwrite = true
@@ -66,9 +111,13 @@ type textEncoder struct {
 
 func (e textEncoder) Encode(attempt *output.Attempt, batches iter.Seq[batch.Batch]) error {
 	t := batch.TypeOf(e.typ)
-	return attempt.Write("", "", e.compression, func(part *output.Part) error {
+	encoding := output.Encoding{Type: t, Compression: e.compression}
+	encoding.Fill = func(part *output.Part, feed output.Feed) error {
+		return feed(func(records batch.Batch) error { return writeLines(part, t, records) })
+	}
+	return attempt.WriteRows(encoding, func(add func(batch.Batch) error) error {
 		for b := range batches {
-			if err := writeLines(part, t, b); err != nil {
+			if err := add(b); err != nil {
 				return err
 			}
 		}

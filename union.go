@@ -1,6 +1,8 @@
 package flint
 
 import (
+	"fmt"
+
 	"github.com/flint/flint/internal/exec/engine"
 	"github.com/flint/flint/internal/model/lineage"
 	"github.com/flint/flint/internal/plan"
@@ -30,6 +32,28 @@ func coalesce(parent *plan.Node, n int) *plan.Node {
 	return declare(declaration{
 		name: "Coalesce", parents: []*plan.Node{parent}, op: engine.Concat{}, plan: planCoalesce(n), err: checkPartitions(n),
 	})
+}
+
+// CoalesceToSize is [RDD.Coalesce] into as many partitions as it takes for each to come from about so many bytes of
+// input. It goes by the size of the sources, whatever the steps between have done to the records, and changes nothing
+// if that size is unknown.
+func CoalesceToSize[T any](r RDD[T], bytes int64) RDD[T] {
+	return RDD[T]{coalesceToSize(r.node, bytes)}
+}
+
+func coalesceToSize(parent *plan.Node, bytes int64) *plan.Node {
+	d := declaration{name: "CoalesceToSize", parents: []*plan.Node{parent}, op: engine.Concat{}}
+	if bytes < 1 {
+		d.err = fmt.Errorf("the size is %d bytes; it must be at least 1", bytes)
+	}
+	d.plan = func(p *plan.Planner) error {
+		input, n := p.Parents[0].InputBytes, int64(p.Parents[0].Partitions)
+		if input > 0 {
+			n = min(n, (input-1)/bytes+1)
+		}
+		return planCoalesce(int(n))(p)
+	}
+	return declare(d)
 }
 
 func planCoalesce(n int) func(*plan.Planner) error {

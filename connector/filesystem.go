@@ -91,6 +91,16 @@ type UploadSystem interface {
 	AbortUploads(ctx context.Context, folder string, match func(path string) bool) error
 }
 
+// ExclusiveSystem can make a file only if it is missing, as S3's conditional writes do. An [UploadSystem] needs that
+// for the saves that change a folder, such as flint.Append, and for Iceberg's embedded catalog.
+// A [FolderSystem] has its Rename for the same purpose.
+type ExclusiveSystem interface {
+	FileSystem
+	// WriteNew makes a whole file in one step. Of several calls for one path, only one succeeds, and the errors of
+	// the others wrap [fs.ErrExist].
+	WriteNew(ctx context.Context, path string, content []byte) error
+}
+
 // VersionedSystem can tell a file from another that later has its path. On other systems, Flint goes by
 // the size and the time of modification, and so takes a longer replacement for a file that has grown.
 type VersionedSystem interface {

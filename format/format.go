@@ -25,6 +25,7 @@ import (
 	"github.com/flint/flint"
 	"github.com/flint/flint/internal/data/batch"
 	"github.com/flint/flint/internal/files/columns"
+	"github.com/flint/flint/internal/files/output"
 	"github.com/flint/flint/internal/files/table"
 )
 
@@ -60,6 +61,18 @@ func FolderColumns(names ...string) flint.Option {
 	names = slices.Clone(names)
 	return flint.NewOption("FolderColumns", func(o *table.Folders) error {
 		o.Names = names
+		return nil
+	})
+}
+
+// ReplaceFolders has a save with [FolderColumns] replace the folders to which it writes rows, and keep all the others.
+// It is Spark's dynamic partition overwrite. Running it again gives the same folders, so it needs no load id.
+//
+// The job may read from the same table. It must then read all the files that it replaces, or else it fails with
+// [flint.ErrConflict] and changes nothing.
+func ReplaceFolders() flint.Option {
+	return flint.NewOption("ReplaceFolders", func(m *output.Mode) error {
+		m.ReplaceFolders = true
 		return nil
 	})
 }

@@ -44,11 +44,11 @@ func ReadFilesKeepingBad[T any](sc *flint.Context, paths []string, opts ...flint
 
 // Save is [flint.RDD.SaveAsTextFile] for files part-NNNNN.csv, each with a header. Values are written as they are,
 // so a spreadsheet may take one that starts with = for a formula, unless you pass [ForSpreadsheets].
-// It takes this package's options, [flint.Overwrite], [flint.Compression] and [format.FolderColumns].
+// It takes this package's options, those of SaveAsTextFile, [format.FolderColumns] and [format.ReplaceFolders].
 func Save[T any](ctx context.Context, rows flint.RDD[T], path string, opts ...flint.Option) error {
 	var f csvio.Format
 	target := tabular.Target{Name: "csv.Save", Path: path}
-	err := flint.ApplyOptions(opts, &target.Options, &target.Folders, &f.Dialect, &f.SaveOptions)
+	err := target.Apply(opts, &f.Dialect, &f.SaveOptions)
 	target.Format, target.Ending = f, ".csv"
 	return tabular.Save(ctx, rows, target, err)
 }

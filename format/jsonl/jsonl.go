@@ -38,11 +38,11 @@ func ReadFilesKeepingBad[T any](sc *flint.Context, paths []string, opts ...flint
 }
 
 // Save is [flint.RDD.SaveAsTextFile] for files part-NNNNN.json.
-// It takes [flint.Overwrite], [flint.Compression] and [format.FolderColumns].
+// It takes the options of that method, [format.FolderColumns] and [format.ReplaceFolders].
 func Save[T any](ctx context.Context, rows flint.RDD[T], path string, opts ...flint.Option) error {
 	target := tabular.Target{Name: "jsonl.Save", Path: path}
 	target.Format, target.Ending = jsonio.Format{}, ".json"
-	err := flint.ApplyOptions(opts, &target.Options, &target.Folders)
+	err := target.Apply(opts)
 	return tabular.Save(ctx, rows, target, err)
 }
 

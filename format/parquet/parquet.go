@@ -43,10 +43,10 @@ func ReadFilesKeepingBad[T any](sc *flint.Context, paths []string, opts ...flint
 }
 
 // Save is [flint.RDD.SaveAsTextFile] for files part-NNNNN.parquet, whose pages are compressed by Snappy.
-// It takes [flint.Overwrite], [flint.Compression] and [format.FolderColumns].
+// It takes the options of that method, [format.FolderColumns] and [format.ReplaceFolders].
 func Save[T any](ctx context.Context, rows flint.RDD[T], path string, opts ...flint.Option) error {
 	target := tabular.Target{Name: "parquet.Save", Path: path}
-	err := flint.ApplyOptions(opts, &target.Options, &target.Folders)
+	err := target.Apply(opts)
 	target.Format, target.Ending = parquetio.Format{Compression: target.Options.Compression}, ".parquet"
 	target.Options.Compression = "" // it is the pages', not the file's
 	return tabular.Save(ctx, rows, target, err)

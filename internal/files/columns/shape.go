@@ -57,6 +57,8 @@ type Shape struct {
 	// Precision and Scale are from the option decimal(P:S), and Precision is 0 without one. Unit is N of scale(N).
 	Precision, Scale, Unit int
 
+	Stored *Stored // the table's column, once the shape has been bound to one
+
 	Why     error       // an Other is no Struct
 	present batch.Field // of an Optional
 }

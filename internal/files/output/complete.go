@@ -8,13 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/flint/flint/connector"
+	"github.com/flint/flint/internal/files/vfs"
 )
-
-// requestsAtOnce is how many files are completed or removed at a time.
-const requestsAtOnce = 16
 
 // completer has attempts upload straight to their parts' names, and completes the winners' uploads.
 // Files appear one by one, so _SUCCESS is there only while the folder holds exactly one output.
@@ -34,17 +30,17 @@ func (c *completer) publish(receipts []Receipt) error {
 			return err
 		}
 	} else if _, err := c.system.Stat(c.ctx, success); err == nil {
-		return existsError{}
+		return folderExists(c.ctx, c.system, c.folder)
 	}
-	err := each(receipts, func(r Receipt) error { return c.system.Complete(c.ctx, path.Join(c.folder, r.Name), r.Ticket) })
+	err := vfs.Each(receipts, func(r Receipt) error { return c.system.Complete(c.ctx, path.Join(c.folder, r.Name), r.Ticket) })
 	if err != nil {
-		undone := each(receipts, func(r Receipt) error { return c.system.RemoveAll(c.ctx, path.Join(c.folder, r.Name)) })
+		undone := vfs.Each(receipts, func(r Receipt) error { return c.system.RemoveAll(c.ctx, path.Join(c.folder, r.Name)) })
 		if undone == nil && wasWhole {
 			undone = markSuccess(c.ctx, c.system, c.folder)
 		}
 		return errors.Join(err, undone)
 	}
-	if err := each(c.old, func(file string) error { return c.system.RemoveAll(c.ctx, file) }); err != nil {
+	if err := vfs.Each(c.old, func(file string) error { return c.system.RemoveAll(c.ctx, file) }); err != nil {
 		return fmt.Errorf("the new parts are there, but some old ones are too: %w", err)
 	}
 	return markSuccess(c.ctx, c.system, c.folder)
@@ -67,13 +63,4 @@ func (c *completer) isSaved(file string) bool {
 		}
 	}
 	return savedName.MatchString(path.Base(file))
-}
-
-func each[T any](items []T, do func(T) error) error {
-	var group errgroup.Group
-	group.SetLimit(requestsAtOnce)
-	for _, item := range items {
-		group.Go(func() error { return do(item) })
-	}
-	return group.Wait()
 }

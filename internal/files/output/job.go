@@ -1,7 +1,8 @@
 // Package output is the commit protocol of a save, by which each partition's rows appear once.
 //
 // Attempts write files that nobody can see, and return receipts. The driver publishes the files of the
-// attempts that won, so one that is still running cannot change the output.
+// attempts that won, so one that is still running cannot change the output. A plain save publishes a whole folder.
+// One that changes a folder, which others may be changing too, commits through that folder's journal.
 // As in Spark, local files are not synced: the guarantee covers failed processes, not a loss of power.
 package output
 
@@ -18,22 +19,25 @@ import (
 	"syscall"
 
 	"github.com/flint/flint/connector"
+	"github.com/flint/flint/internal/files/journal"
 	"github.com/flint/flint/internal/files/vfs"
 )
 
-const successName = "_SUCCESS"
+const successName = journal.SuccessName
 
 // Target is what attempts know of a save.
 type Target struct {
 	Folder string // where they write
 	Tag    string // follows the number in each part's name
+
+	PartBytes    int64 // at which a part ends, unless it is 0
+	SkipsEmpty   bool  // a partition with no rows has no part
+	Fingerprints bool  // of the rows are wanted
+	Committed    bool  // the load is in the folder already, so only its fingerprint is wanted
 }
 
 // Receipt is a file that an attempt has finished.
-type Receipt struct {
-	Name   string // within the output
-	Ticket string // by which the driver publishes it
-}
+type Receipt = journal.Part
 
 // committer is the way to publish on one kind of system.
 type committer interface {
@@ -58,6 +62,10 @@ func Begin(files vfs.Files, path string, overwrite bool) (*Job, error) {
 	}
 	j := &Job{path: path, overwrite: overwrite}
 	system, within, err := files.System(path)
+	if _, uploads := system.(connector.UploadSystem); uploads && overwrite {
+		// This save aborts all uploads in the folder, so those of a committed change must be completed first.
+		_, err = journal.Journal{Files: files, Folder: path}.Settle()
+	}
 	if err == nil {
 		err = j.prepare(files.Context, system, within)
 	}
@@ -82,15 +90,17 @@ func (j *Job) prepare(ctx context.Context, system connector.FileSystem, within s
 	}
 	folders, ok := system.(connector.FolderSystem)
 	if !ok {
-		return errors.New("its file system can neither rename folders nor complete uploads, so a save cannot be committed there")
+		return errNoCommit
 	}
 	r, err := newRenamer(ctx, folders, within, j.overwrite)
 	j.Folder, j.committer = strings.TrimSuffix(j.path, within)+r.staging, r
 	return err
 }
 
+var errNoCommit = errors.New("its file system can neither rename folders nor complete uploads, so a save cannot be committed there")
+
 // savedName matches what Flint, Spark and Hadoop leave in an output, and Hadoop's checksums of those files.
-var savedName = regexp.MustCompile(`^\.?(part-([mr]-)?\d{5}.*|_(SUCCESS|temporary|metadata|common_metadata|(started|committed)_\w+)(\.crc)?)$`)
+var savedName = regexp.MustCompile(`^\.?(part-([mr]-)?\d{5}.*|_(SUCCESS|flint|temporary|metadata|common_metadata|(started|committed)_\w+)(\.crc)?)$`)
 
 // isColumnFolder reports whether an entry is a folder named key=value, which holds some of an output's parts.
 func isColumnFolder(entry fs.DirEntry) bool {
@@ -108,8 +118,10 @@ func existing(ctx context.Context, system connector.FileSystem, folder string, o
 		return nil, nil
 	case err != nil:
 		return nil, cause(err)
-	case !overwrite:
+	case !overwrite && !info.IsDir():
 		return nil, existsError{}
+	case !overwrite:
+		return nil, folderExists(ctx, system, folder)
 	case !info.IsDir():
 		return nil, errors.New("it is not a folder, so it is not overwritten")
 	}
@@ -132,13 +144,24 @@ func existing(ctx context.Context, system connector.FileSystem, folder string, o
 
 // RefuseInputs refuses to overwrite a folder that holds one of the job's inputs.
 func (j *Job) RefuseInputs(inputs []string) error {
-	folder := followLinks(j.path) + "/"
-	for _, input := range inputs {
-		if strings.HasPrefix(input, j.path+"/") || strings.HasPrefix(followLinks(input), folder) {
-			return j.saveError(fmt.Errorf("the job reads %q from there; save to another place", input))
-		}
+	if within := j.inputsWithin(inputs); len(within) > 0 {
+		return j.saveError(fmt.Errorf("the job reads %q from there; save to another place, or pass flint.Rewrite() "+
+			"to replace the files that it reads", vfs.Join(j.path, within[0])))
 	}
 	return nil
+}
+
+// inputsWithin returns the names, relative to the folder, of those of a job's inputs that lie in it.
+func (j *Job) inputsWithin(inputs []string) (names []string) {
+	folder := followLinks(j.path) + "/"
+	for _, input := range inputs {
+		if name, within := strings.CutPrefix(input, j.path+"/"); within {
+			names = append(names, name)
+		} else if name, within := strings.CutPrefix(followLinks(input), folder); within {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func followLinks(path string) string {
@@ -171,13 +194,6 @@ func markSuccess(ctx context.Context, system connector.FileSystem, folder string
 	}
 	return w.Close()
 }
-
-type existsError struct{}
-
-func (existsError) Error() string {
-	return "it already exists; remove it, choose another name, or pass flint.Overwrite()"
-}
-func (existsError) Unwrap() error { return fs.ErrExist }
 
 // cause drops the names of staging files, which mean nothing to the user, from an error of package os.
 func cause(err error) error {

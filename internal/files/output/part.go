@@ -2,97 +2,74 @@ package output
 
 import (
 	"bufio"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"path"
-	"strconv"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/flint/flint/connector"
-	"github.com/flint/flint/internal/files/vfs"
 )
 
 const bufferSize = 128 << 10
 
-// Attempt is one task attempt's share of a save. It is for one goroutine.
-type Attempt struct {
-	Files                 vfs.Files
-	Target                Target
-	Partition, Partitions int
-	ID                    int64
-
-	Receipts []Receipt // of the files that it has written
-	Bytes    int64
-}
-
 // Compressions maps each way to compress a whole file to its ending.
 var Compressions = map[string]string{"": "", "gzip": ".gz", "zstd": ".zst"}
 
-// Write has fill write the partition's file in a subfolder, which may be empty. It fails if the save has ended.
-func (a *Attempt) Write(subfolder, ending, compression string, fill func(*Part) error) error {
-	receipt := Receipt{Name: path.Join(subfolder, partName(a.Partition, a.Partitions)+a.Target.Tag+ending+Compressions[compression])}
-	file, ticket, err := a.create(receipt.Name)
-	if err != nil {
-		return err
-	}
+// Part is a file that is being written. Once a write has failed, every later one does.
+type Part struct {
+	*bufio.Writer
+	Limit int64 // at which it is full, unless that is 0
+	// Estimate may be set by a format that holds rows back, to give the size that the file would have with them.
+	Estimate func() int64
+
+	file       counter
+	compressed bool
+}
+
+// WritePart has fill write a file, which is full at limit bytes unless that is 0. It closes the file or aborts it,
+// and returns how many bytes it wrote.
+func WritePart(file connector.FileWriter, compression string, limit int64, fill func(*Part) error) (int64, error) {
 	defer file.Abort()
-	var out io.Writer = counter{file, &a.Bytes}
-	var compressor io.WriteCloser
+	part := &Part{file: counter{Writer: file}, Limit: limit, compressed: compression != ""}
+	out, err := compressor(&part.file, compression)
+	if err != nil {
+		return 0, err
+	}
+	part.Writer = bufio.NewWriterSize(out, bufferSize)
+	for _, step := range []func() error{func() error { return fill(part) }, part.Flush, out.Close, file.Close} {
+		if err := step(); err != nil {
+			return part.file.bytes, err
+		}
+	}
+	return part.file.bytes, nil
+}
+
+func compressor(file io.Writer, compression string) (io.WriteCloser, error) {
 	switch compression {
 	case "gzip":
-		compressor = gzip.NewWriter(out)
+		return gzip.NewWriter(file), nil
 	case "zstd":
-		compressor, err = zstd.NewWriter(out, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
+		return zstd.NewWriter(file, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
 	}
-	if compressor != nil {
-		out = compressor
-	}
-	part := &Part{bufio.NewWriterSize(out, bufferSize)}
-	if err == nil {
-		err = fill(part)
-	}
-	if err == nil {
-		err = part.Flush()
-	}
-	if err == nil && compressor != nil {
-		err = compressor.Close()
-	}
-	if err == nil {
-		err = file.Close()
-	}
-	if err == nil {
-		receipt.Ticket = ticket()
-		a.Receipts = append(a.Receipts, receipt)
-	}
-	return err
+	return uncompressed{file}, nil
 }
 
-func (a *Attempt) create(name string) (file connector.FileWriter, ticket func() string, err error) {
-	system, folder, err := a.Files.System(a.Target.Folder)
-	if err != nil {
-		return nil, nil, err
-	}
-	if uploads, ok := system.(connector.UploadSystem); ok {
-		return uploads.Upload(a.Files.Context, path.Join(folder, name))
-	}
-	staged := fmt.Sprintf("attempt-%d-%d", a.ID, len(a.Receipts))
-	if file, err = system.Create(a.Files.Context, path.Join(folder, attemptsName, staged)); errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("the save has ended, or this executor does not share the driver's file system: %w", err)
-	}
-	return file, func() string { return staged }, err
-}
+type uncompressed struct{ io.Writer }
 
-// partName pads all of a save's numbers to one width, so that the order of names is the order of partitions.
-func partName(partition, partitions int) string {
-	return fmt.Sprintf("part-%0*d", max(5, len(strconv.Itoa(partitions-1))), partition)
-}
+func (uncompressed) Close() error { return nil }
 
-// Part is a file that is being written. Once a write has failed, every later one does.
-type Part struct{ *bufio.Writer }
+// Full reports whether the part has reached the size at which it should end.
+func (p *Part) Full() bool {
+	switch {
+	case p.Limit == 0:
+		return false
+	case p.Estimate != nil:
+		return p.Estimate() >= p.Limit
+	case p.compressed:
+		return p.file.bytes >= p.Limit
+	}
+	return p.file.bytes+int64(p.Buffered()) >= p.Limit
+}
 
 // WriteLine appends line and an LF.
 func (p *Part) WriteLine(line string) error {
@@ -102,11 +79,11 @@ func (p *Part) WriteLine(line string) error {
 
 type counter struct {
 	io.Writer
-	bytes *int64
+	bytes int64
 }
 
-func (c counter) Write(b []byte) (int, error) {
+func (c *counter) Write(b []byte) (int, error) {
 	n, err := c.Writer.Write(b)
-	*c.bytes += int64(n)
+	c.bytes += int64(n)
 	return n, err
 }

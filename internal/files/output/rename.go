@@ -27,21 +27,32 @@ type renamer struct {
 }
 
 func newRenamer(ctx context.Context, system connector.FolderSystem, folder string, overwrite bool) (*renamer, error) {
+	r, err := newStaging(ctx, system, folder)
+	r.overwrite = overwrite
+	if err != nil {
+		return r, err
+	}
+	// The path may have led nowhere until its parents were made.
+	if _, err := existing(ctx, system, folder, overwrite); err != nil {
+		return r, errors.Join(err, r.cleanUp())
+	}
+	return r, nil
+}
+
+// newStaging makes the staging folder for an output.
+func newStaging(ctx context.Context, system connector.FolderSystem, folder string) (*renamer, error) {
 	parent := path.Dir(folder)
-	r := &renamer{ctx: ctx, system: system, path: folder, staging: path.Join(parent, ".flint-staging-"+rand.Text()), overwrite: overwrite}
+	r := &renamer{ctx: ctx, system: system, path: folder, staging: path.Join(parent, ".flint-staging-"+rand.Text())}
 	for at := parent; at != "/"; at = path.Dir(at) {
 		if _, err := system.Stat(ctx, at); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 		r.madeParents = append(r.madeParents, at)
 	}
-	err := system.MkdirAll(ctx, parent)
-	if err != nil {
-		err = fmt.Errorf("its parent folder cannot be made: %w", cause(err))
-	} else if _, err = existing(ctx, system, folder, overwrite); err == nil {
-		if err = system.MkdirAll(ctx, path.Join(r.staging, attemptsName)); err != nil {
-			err = fmt.Errorf("its parent folder cannot be written: %w", cause(err))
-		}
+	err := r.makeStaging()
+	// Another save that made the same parents removes them when it fails, or has only checked that it could begin.
+	for try := 0; errors.Is(err, fs.ErrNotExist) && try < 10; try++ {
+		err = r.makeStaging()
 	}
 	if err != nil {
 		r.removeParents()
@@ -49,23 +60,42 @@ func newRenamer(ctx context.Context, system connector.FolderSystem, folder strin
 	return r, err
 }
 
-func (r *renamer) publish(receipts []Receipt) error {
+func (r *renamer) makeStaging() error {
+	if err := r.system.MkdirAll(r.ctx, path.Dir(r.staging)); err != nil {
+		return fmt.Errorf("its parent folder cannot be made: %w", cause(err))
+	}
+	if err := r.system.MkdirAll(r.ctx, path.Join(r.staging, attemptsName)); err != nil {
+		return fmt.Errorf("its parent folder cannot be written: %w", cause(err))
+	}
+	return nil
+}
+
+// gather moves the winners' files into a new folder within the staging folder, and returns that.
+func (r *renamer) gather(receipts []Receipt, nameOf func(Receipt) string) (string, error) {
 	result := path.Join(r.staging, "result")
 	_, err := r.system.Stat(r.ctx, r.staging)
 	if err == nil {
 		err = r.system.MkdirAll(r.ctx, result)
 	}
 	if err != nil {
-		return fmt.Errorf("its staging folder is unusable: %w", cause(err))
+		return "", fmt.Errorf("its staging folder is unusable: %w", cause(err))
 	}
 	for _, receipt := range receipts {
-		part := path.Join(result, receipt.Name)
+		part := path.Join(result, nameOf(receipt))
 		if path.Dir(part) != result {
 			err = r.system.MkdirAll(r.ctx, path.Dir(part))
 		}
 		if err = errors.Join(err, r.system.Rename(r.ctx, path.Join(r.staging, attemptsName, receipt.Ticket), part)); err != nil {
-			return fmt.Errorf("take the file of %s: %w", receipt.Name, cause(err))
+			return "", fmt.Errorf("take the file of %s: %w", receipt.Name, cause(err))
 		}
+	}
+	return result, nil
+}
+
+func (r *renamer) publish(receipts []Receipt) error {
+	result, err := r.gather(receipts, func(receipt Receipt) string { return receipt.Name })
+	if err != nil {
+		return err
 	}
 	if err := markSuccess(r.ctx, r.system, result); err != nil {
 		return err
@@ -74,7 +104,7 @@ func (r *renamer) publish(receipts []Receipt) error {
 	case errors.Is(err, fs.ErrExist) && r.overwrite:
 		err = r.replace(result)
 	case errors.Is(err, fs.ErrExist):
-		err = existsError{}
+		err = folderExists(r.ctx, r.system, r.path)
 	}
 	if err == nil {
 		r.madeParents = nil

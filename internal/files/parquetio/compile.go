@@ -29,6 +29,9 @@ func mismatch(from *node, s *columns.Shape, path string) error {
 
 // find returns the child of a group for a field. It is nil if the group lacks it.
 func (c *compiler) find(from *node, field columns.Column, prefix string) (*node, error) {
+	if field.Shape.Stored != nil {
+		return findStored(from, field.Shape.Stored)
+	}
 	names := from.childNames()
 	at, err := field.Find(names)
 	if c.census != nil {
@@ -49,7 +52,8 @@ func lacks(from *node, path string) error {
 
 // field returns what reads a column, which may be null, into a shape, which may be too.
 func (c *compiler) field(from *node, s *columns.Shape, at place, path string) (filler, error) {
-	if s.Kind == columns.Optional && slices.Equal(from.childNames(), columns.Names(s.Fields)) && !from.isRepeated() {
+	if s.Kind == columns.Optional && s.Stored == nil && !from.isRepeated() &&
+		slices.Equal(from.childNames(), columns.Names(s.Fields)) {
 		s = &columns.Shape{Kind: columns.Struct, Type: s.Type, Fields: s.Fields} // as the first release saved it
 		if c.census != nil {
 			c.census.FoundAll(path)

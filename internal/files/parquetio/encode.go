@@ -22,7 +22,10 @@ func (s *shredder) keep(value []byte) []byte {
 	return s.bytes[len(s.bytes)-len(value):]
 }
 
-func (s *shredder) encoder(shape *columns.Shape) (pq.Node, encoder, error) {
+func (s *shredder) encoder(shape *columns.Shape, leaf *shreddedLeaf) (pq.Node, encoder, error) {
+	if shape.Stored != nil {
+		return s.storedEncoder(shape, shape.Stored, leaf)
+	}
 	if shape.Kind == columns.Text && shape.Has("uuid") && shape.Elem.Kind == columns.ByteArray {
 		shape = shape.Elem
 	}
@@ -33,12 +36,7 @@ func (s *shredder) encoder(shape *columns.Shape) (pq.Node, encoder, error) {
 		node, encode := timeEncoder(shape)
 		return node, encode, nil
 	case kind == columns.String, kind == columns.Text:
-		printer, err := columns.Spelling{}.Printer(shape)
-		return pq.String(), func(p batch.Ref) (_ pq.Value, err error) {
-			start := len(s.bytes)
-			s.bytes, err = printer(s.bytes, p)
-			return pq.ByteArrayValue(s.bytes[start:]), err
-		}, err
+		return s.textEncoder(shape)
 	case kind == columns.Bytes:
 		return pq.Leaf(pq.ByteArrayType), func(p batch.Ref) (pq.Value, error) {
 			return pq.ByteArrayValue(s.keep(*batch.As[[]byte](p))), nil
@@ -56,6 +54,15 @@ func (s *shredder) encoder(shape *columns.Shape) (pq.Node, encoder, error) {
 		return node, encode, nil
 	}
 	return nil, nil, fmt.Errorf("a %v has no form in Parquet", shape)
+}
+
+func (s *shredder) textEncoder(shape *columns.Shape) (pq.Node, encoder, error) {
+	printer, err := columns.Spelling{}.Printer(shape)
+	return pq.String(), func(p batch.Ref) (_ pq.Value, err error) {
+		start := len(s.bytes)
+		s.bytes, err = printer(s.bytes, p)
+		return pq.ByteArrayValue(s.bytes[start:]), err
+	}, err
 }
 
 func numberEncoder(shape *columns.Shape) (pq.Node, encoder) {
@@ -118,14 +125,28 @@ const (
 	defaultScale = 18
 )
 
-func (s *shredder) decimalEncoder(shape *columns.Shape) (pq.Node, encoder, error) {
-	precision, scale := shape.Precision, shape.Scale
-	if precision == 0 {
-		if precision, scale = decimal128.MaxDigits, defaultScale; shape.Kind == columns.Scaled {
-			precision, scale = int64Digits, shape.Unit
-		}
+// DecimalOf returns the precision and the scale with which a field is saved as a decimal.
+func DecimalOf(shape *columns.Shape) (precision, scale int) {
+	switch {
+	case shape.Precision > 0:
+		return shape.Precision, shape.Scale
+	case shape.Kind == columns.Scaled:
+		return int64Digits, shape.Unit
 	}
-	physical := pq.FixedLenByteArrayType(16)
+	return decimal128.MaxDigits, defaultScale
+}
+
+// decimalBytes is the bytes that the digits of any decimal fit.
+const decimalBytes = 16
+
+func (s *shredder) decimalEncoder(shape *columns.Shape) (pq.Node, encoder, error) {
+	precision, scale := DecimalOf(shape)
+	return s.decimalEncoderOf(shape, precision, scale, decimalBytes)
+}
+
+// decimalEncoderOf stores a decimal that is too large for an integer in width bytes.
+func (s *shredder) decimalEncoderOf(shape *columns.Shape, precision, scale, width int) (pq.Node, encoder, error) {
+	physical := pq.FixedLenByteArrayType(width)
 	if precision <= int32Digits {
 		physical = pq.Int32Type
 	} else if precision <= int64Digits {
@@ -146,9 +167,8 @@ func (s *shredder) decimalEncoder(shape *columns.Shape) (pq.Node, encoder, error
 		case precision <= int64Digits:
 			return pq.Int64Value(int64(number.Lo)), nil
 		}
-		start := len(s.bytes)
 		s.bytes = number.AppendBytes(s.bytes)
-		return pq.FixedLenByteArrayValue(s.bytes[start:]), nil
+		return pq.FixedLenByteArrayValue(s.bytes[len(s.bytes)-width:]), nil
 	}, err
 }
 

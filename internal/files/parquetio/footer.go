@@ -31,6 +31,7 @@ type (
 		Converted   thrift.Null[deprecated.ConvertedType] `thrift:"6,optional"`
 		Scale       int32                                 `thrift:"7,optional"`
 		Precision   int32                                 `thrift:"8,optional"`
+		FieldID     thrift.Null[int32]                    `thrift:"9,optional"`
 		Logical     thrift.Null[format.LogicalType]       `thrift:"10,optional"`
 	}
 	rowGroup struct {

@@ -99,6 +99,11 @@ func (Format) Read(split table.Split, out *table.Rows) error {
 }
 
 func (r *reader) compile() error {
+	if stored := r.out.File.Row.Stored; stored != nil {
+		if err := r.file.checkIDs(stored); err != nil {
+			return err
+		}
+	}
 	c := compiler{assembly: &r.assembly}
 	for i, field := range r.out.File.Row.Fields {
 		top, first := topField{Field: field.Field()}, len(r.leaves)
@@ -241,7 +246,7 @@ func (r *reader) fill(rows batch.Batch) error {
 func (r *reader) pass(rows batch.Batch, before int64) error {
 	start := 0
 	for _, f := range r.firstFaults() {
-		if err := r.out.Pass(rows.Range(start, f.at)); err != nil {
+		if err := r.out.Pass(rows.Range(start, f.at), before+int64(start)); err != nil {
 			return err
 		}
 		bad := table.BadRow{Line: before + int64(f.at) + 1, Column: f.column, Value: f.value, Reason: f.err.Error()}
@@ -250,5 +255,5 @@ func (r *reader) pass(rows batch.Batch, before int64) error {
 		}
 		start = f.at + 1
 	}
-	return r.out.Pass(rows.Range(start, rows.Len))
+	return r.out.Pass(rows.Range(start, rows.Len), before+int64(start))
 }

@@ -23,6 +23,12 @@ type shredder struct {
 type shreddedLeaf struct {
 	index  int
 	values []pq.Value
+
+	// These are for a Summary.
+	stored   *columns.Stored
+	typ      pq.Type
+	repeated bool
+	nans     int64
 }
 
 // levels are Parquet's, of a place in the schema.
@@ -56,12 +62,27 @@ func (s *shredder) compile(shape *columns.Shape, at levels) (pq.Node, shred, err
 	if at.nesting++; at.nesting > maxNesting {
 		return nil, nil, fmt.Errorf("%v holds itself, or lies more than %d levels deep", shape, maxNesting)
 	}
-	isNull := shape.IsNull
-	if shape.Kind == columns.Date { // no DATE stands for its zero value
-		isNull = func(p batch.Ref) bool { return batch.As[civil.Date](p).IsZero() }
-	} else if !shape.CanBeNull() {
+	if shape.Stored != nil {
+		return s.compileStored(shape, at)
+	}
+	if shape.Kind != columns.Date && !shape.CanBeNull() {
 		return s.required(shape, at)
 	}
+	return s.optional(shape, at)
+}
+
+// NullTest returns what says whether a field is saved as null, or nil if it never is.
+func NullTest(shape *columns.Shape) func(batch.Ref) bool {
+	switch {
+	case shape.Kind == columns.Date: // no DATE stands for its zero value
+		return func(p batch.Ref) bool { return batch.As[civil.Date](p).IsZero() }
+	case shape.CanBeNull():
+		return shape.IsNull
+	}
+	return nil
+}
+
+func (s *shredder) optional(shape *columns.Shape, at levels) (pq.Node, shred, error) {
 	// An Optional of a slice or a map says by itself whether it is null, and a nil one within it is then empty.
 	if shape.Kind == columns.Pointer && shape.Elem.CanBeNull() {
 		return nil, nil, fmt.Errorf("%v has two ways to be null; leave out its pointer", shape)
@@ -72,7 +93,10 @@ func (s *shredder) compile(shape *columns.Shape, at levels) (pq.Node, shred, err
 	if err != nil {
 		return nil, nil, err
 	}
-	leaves := s.leaves[first:]
+	leaves, isNull := s.leaves[first:], NullTest(shape)
+	if isNull == nil {
+		return pq.Optional(node), part, nil
+	}
 	return pq.Optional(node), func(p batch.Ref, repetition int) error {
 		if isNull(p) {
 			addAbsent(leaves, repetition, null)
@@ -89,7 +113,15 @@ func addAbsent(leaves []*shreddedLeaf, repetition, definition int) {
 }
 
 func (s *shredder) required(shape *columns.Shape, at levels) (pq.Node, shred, error) {
-	if shape.Kind == columns.Text && shape.Elem.Kind == columns.List {
+	node, part, err := s.present(shape, at)
+	if err == nil && shape.Stored != nil {
+		node = pq.FieldID(node, shape.Stored.ID)
+	}
+	return node, part, err
+}
+
+func (s *shredder) present(shape *columns.Shape, at levels) (pq.Node, shred, error) {
+	if shape.Stored == nil && shape.Kind == columns.Text && shape.Elem.Kind == columns.List {
 		shape = shape.Elem
 	}
 	switch shape.Kind {
@@ -100,9 +132,13 @@ func (s *shredder) required(shape *columns.Shape, at levels) (pq.Node, shred, er
 	case columns.Map:
 		return s.dictionary(shape, at)
 	}
-	node, encode, err := s.encoder(shape)
-	leaf := &shreddedLeaf{index: len(s.leaves)}
+	leaf := &shreddedLeaf{index: len(s.leaves), stored: shape.Stored, repeated: at.repetition > 0}
 	s.leaves = append(s.leaves, leaf)
+	node, encode, err := s.encoder(shape, leaf)
+	if err = cmp.Or(shape.Why, err); err != nil {
+		return nil, nil, err
+	}
+	leaf.typ = node.Type()
 	return node, func(p batch.Ref, repetition int) error {
 		value, err := encode(p)
 		if at.definition > 0 { // a plain column has no levels, and setting them is slow
@@ -110,7 +146,7 @@ func (s *shredder) required(shape *columns.Shape, at levels) (pq.Node, shred, er
 		}
 		leaf.values = append(leaf.values, value)
 		return err
-	}, cmp.Or(shape.Why, err)
+	}, nil
 }
 
 func (s *shredder) structure(shape *columns.Shape, at levels) (pq.Node, shred, error) {
@@ -151,7 +187,11 @@ func (s *shredder) list(shape *columns.Shape, at levels) (pq.Node, shred, error)
 
 func (s *shredder) dictionary(shape *columns.Shape, at levels) (pq.Node, shred, error) {
 	first := len(s.leaves)
-	keyNode, key, err := s.required(shape.Key, at.repeated())
+	compileKey := s.required
+	if shape.Key.Stored != nil {
+		compileKey = s.compileStored
+	}
+	keyNode, key, err := compileKey(shape.Key, at.repeated())
 	if err != nil {
 		return nil, nil, err
 	}

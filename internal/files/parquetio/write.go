@@ -40,13 +40,27 @@ type writer struct {
 
 // Write implements table.Format.
 func (f Format) Write(part *output.Part, wanted []columns.Column, feed table.Feed) error {
+	return new(writer).write(part, codecs[f.Compression], wanted, feed)
+}
+
+// WriteStored is Write for fields that are bound to a table's columns.
+func (f Format) WriteStored(part *output.Part, wanted []columns.Column, feed table.Feed) (Summary, error) {
 	w := new(writer)
+	if err := w.write(part, codecs[f.Compression], wanted, feed); err != nil {
+		return Summary{}, err
+	}
+	return w.summary(), nil
+}
+
+func (w *writer) write(part *output.Part, codec compress.Codec, wanted []columns.Column, feed table.Feed) error {
 	root, fields, err := w.group(wanted, levels{})
 	if err != nil {
 		return err
 	}
-	w.library = pq.NewWriter(part, pq.NewSchema("flint", root), pq.Compression(codecs[f.Compression]), pq.DataPageVersion(1),
-		pq.DefaultEncodingFor(pq.ByteArray, &pq.RLEDictionary), pq.DictionaryMaxBytes(64<<10))
+	w.library = pq.NewWriter(part, pq.NewSchema("flint", root), pq.Compression(codec), pq.DataPageVersion(1),
+		pq.DefaultEncodingFor(pq.ByteArray, &pq.RLEDictionary), pq.DictionaryMaxBytes(64<<10),
+		pq.PageBufferSize(pageBytes(part.Limit, len(w.leaves))))
+	part.Estimate = w.library.Size
 	err = feed(func(rows batch.Batch) error {
 		for i, field := range fields {
 			values := rows.Column(wanted[i].Field())
@@ -68,6 +82,16 @@ func (f Format) Write(part *output.Part, wanted []columns.Column, feed table.Fee
 		return err
 	}
 	return w.library.Close()
+}
+
+// pageBytes makes the pages of a small part smaller. The estimate of a file's size counts its open pages as they are
+// before compression, so together they must be a small share of it.
+func pageBytes(partBytes int64, leaves int) int {
+	const least, share = 4 << 10, 8
+	if partBytes == 0 {
+		return pq.DefaultPageBufferSize
+	}
+	return int(min(max(partBytes/share/int64(leaves), least), pq.DefaultPageBufferSize))
 }
 
 func (w *writer) handOver() error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/flint/flint/internal/data/batch"
 	"github.com/flint/flint/internal/files/columns"
+	"github.com/flint/flint/internal/files/output"
 	"github.com/flint/flint/internal/files/textfile"
 )
 
@@ -41,6 +42,17 @@ func NewFile(split textfile.Split, row *columns.Shape) *File {
 		}
 	}
 	return f
+}
+
+// constantsOf gives a table's constants the form of folders, as both stand in for a column that a file lacks.
+func constantsOf(constants map[int]string, row *columns.Shape) []*Folder {
+	folders := make([]*Folder, len(row.Fields))
+	for i, c := range row.Fields {
+		if text, known := constants[c.Shape.Stored.ID]; known {
+			folders[i] = newFolder(c.Name+"="+text, text, false, c)
+		}
+	}
+	return folders
 }
 
 // Folder is a column's value for all the files below a folder.
@@ -76,6 +88,10 @@ func folderFor(name string, c columns.Column) *Folder {
 	if at, _ := c.Find([]string{key}); at < 0 { // one name cannot match twice
 		return nil
 	}
+	return newFolder(name, text, null, c)
+}
+
+func newFolder(name, text string, null bool, c columns.Column) *Folder {
 	f := &Folder{Name: name, Value: c.Shape.Type.New(), shape: c.Shape, text: text}
 	var err error
 	if !null {
@@ -159,19 +175,49 @@ func folderPrinter(s *columns.Shape) (columns.Printer, error) {
 // Append appends a row's folders, each with a slash.
 func (f *Folderer) Append(dst []byte, row batch.Ref) (_ []byte, err error) {
 	for i, c := range f.columns {
-		dst = append(appendEscaped(dst, []byte(c.Name)), '=')
-		field := c.In(row)
-		null := c.Shape.IsAbsent(field)
-		if f.value = f.value[:0]; !null {
-			if f.value, err = f.printers[i](f.value, field); err != nil {
-				return nil, fmt.Errorf("column %s: %w", c.Name, err)
-			}
+		if dst, err = f.appendName(dst, i, c.In(row)); err != nil {
+			return nil, err
 		}
-		// Spark cannot read a name that ends in =, so that is written only where an empty string differs from null.
-		if null || len(f.value) == 0 && !c.Shape.Wraps() {
-			dst = append(dst, nullFolder...)
-		}
-		dst = append(appendEscaped(dst, f.value), '/')
+		dst = append(dst, '/')
 	}
 	return dst, nil
+}
+
+// appendName appends the name of the folder for a value of one of the columns.
+func (f *Folderer) appendName(dst []byte, level int, field batch.Ref) (_ []byte, err error) {
+	c := &f.columns[level]
+	dst = append(appendEscaped(dst, []byte(c.Name)), '=')
+	null := c.Shape.IsAbsent(field)
+	if f.value = f.value[:0]; !null {
+		if f.value, err = f.printers[level](f.value, field); err != nil {
+			return nil, fmt.Errorf("column %s: %w", c.Name, err)
+		}
+	}
+	// Spark cannot read a name that ends in =, so that is written only where an empty string differs from null.
+	if null || len(f.value) == 0 && !c.Shape.Wraps() {
+		dst = append(dst, nullFolder...)
+	}
+	return appendEscaped(dst, f.value), nil
+}
+
+// Layout describes the files of a save that has these folders.
+func (f *Folderer) Layout(ending string) output.Layout {
+	layout := output.Layout{Ending: ending, Canonical: f.canonical}
+	for _, c := range f.columns {
+		layout.Keys = append(layout.Keys, string(appendEscaped(nil, []byte(c.Name))))
+	}
+	return layout
+}
+
+// canonical returns the name that Append would give the rows which a reader takes from a folder.
+func (f *Folderer) canonical(level int, name string) string {
+	folder := folderFor(name, f.columns[level])
+	if folder == nil || folder.Err != nil {
+		return name
+	}
+	own, err := f.appendName(nil, level, folder.Value)
+	if err != nil {
+		return name
+	}
+	return string(own)
 }

@@ -15,13 +15,40 @@ import (
 type Query struct {
 	Format Format
 	Where  Where
+	// Schema is set for a table that has one. Its columns are then found in the files by their ids.
+	Schema *Schema
 }
 
-func (q Query) bind(t reflect.Type) (*columns.Shape, []*Test, error) {
-	row, err := columns.ShapeOf(t, q.Format.Tag())
-	if err == nil {
-		err = q.Format.Check(row.Fields)
+// Schema is a table's own, and the way in which a struct is matched with it.
+type Schema struct {
+	Columns columns.Stored
+	Tag     string
+	Binding columns.Binding
+}
+
+// Shape returns a struct's shape, bound to the table's columns.
+func (s *Schema) Shape(t reflect.Type) (*columns.Shape, error) {
+	row, err := columns.ShapeOf(t, s.Tag)
+	if err != nil {
+		return nil, err
 	}
+	return s.Columns.Bind(row, s.Binding)
+}
+
+func (q Query) shape(t reflect.Type) (*columns.Shape, error) {
+	if q.Schema != nil {
+		return q.Schema.Shape(t)
+	}
+	row, err := columns.ShapeOf(t, q.Format.Tag())
+	if err != nil {
+		return nil, err
+	}
+	return row, q.Format.Check(row.Fields)
+}
+
+// Bind returns the shape of the rows, and the conditions on it.
+func (q Query) Bind(t reflect.Type) (*columns.Shape, []*Test, error) {
+	row, err := q.shape(t)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -31,7 +58,7 @@ func (q Query) bind(t reflect.Type) (*columns.Shape, []*Test, error) {
 
 // Plan lists the files, and gives each task a run of splits.
 func (q Query) Plan(files vfs.Files, in textfile.Input, t reflect.Type) ([]connector.Split[[]Split], error) {
-	row, tests, err := q.bind(t)
+	row, tests, err := q.Bind(t)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +69,7 @@ func (q Query) Plan(files vfs.Files, in textfile.Input, t reflect.Type) ([]conne
 		i := slices.IndexFunc(tests, func(test *Test) bool { return test.excludes(name) })
 		if i >= 0 {
 			skipped[path] = true
-			if column := tests[i].column.Name; !slices.Contains(skippedBy, column) {
+			if column := tests[i].Column.Name; !slices.Contains(skippedBy, column) {
 				skippedBy = append(skippedBy, column)
 			}
 		}

@@ -17,6 +17,10 @@ type Output struct {
 	Good    func(batch.Batch) error
 	Bad     func(BadRow) error
 	Metrics *task.Metrics
+
+	// These are for Parquet, whose reader knows the position of each row in its file, from 0.
+	Deleted  func(position int64) bool                 // may be set to leave out rows, good or bad
+	Numbered func(rows batch.Batch, first int64) error // may be set to take all rows in place of Good
 }
 
 // Rows takes the rows of a task from a format. One that reads by columns calls Array and Pass.
@@ -42,7 +46,7 @@ const batchBytes = 64 << 10
 
 // Read reads a task's splits into structs of a type.
 func (q Query) Read(files vfs.Files, splits []Split, t reflect.Type, out Output) error {
-	row, tests, err := q.bind(t)
+	row, tests, err := q.Bind(t)
 	if err != nil {
 		return err
 	}
@@ -72,8 +76,11 @@ func (q Query) Read(files vfs.Files, splits []Split, t reflect.Type, out Output)
 
 func (r *Rows) start(split Split, row *columns.Shape) {
 	r.File, r.skippedBy, r.doubles = NewFile(split.Split, row), split.SkippedBy, nil
+	if row.Stored != nil {
+		r.File.Folders = constantsOf(split.Constants, row)
+	}
 	for i, folder := range r.File.Folders {
-		if folder != nil && folder.Err == nil && row.Fields[i].Shape.Unwrapped().Comparer() != nil {
+		if row.Stored == nil && folder != nil && folder.Err == nil && row.Fields[i].Shape.Unwrapped().Comparer() != nil {
 			r.doubles = append(r.doubles, i)
 		}
 	}
@@ -118,21 +125,27 @@ func (r *Rows) Bad(row BadRow) error {
 func (r *Rows) flush() error {
 	rows := r.array.Range(0, r.waiting)
 	r.waiting, r.waitingBytes = 0, 0
-	err := r.Pass(rows)
+	err := r.Pass(rows, 0)
 	r.typ.Clear(rows)
 	return err
 }
 
 // PassBad is Bad for a reader of columns.
 func (r *Rows) PassBad(row BadRow) error {
+	if r.out.Deleted != nil && r.out.Deleted(row.Line-1) {
+		return nil
+	}
 	row.File = r.File.Path
 	return r.out.Bad(row)
 }
 
-// Pass passes on those of some rows that meet the conditions.
-func (r *Rows) Pass(rows batch.Batch) error {
+// Pass passes on those of some rows that meet the conditions. first is the position of the first in its file.
+func (r *Rows) Pass(rows batch.Batch, first int64) error {
 	if rows.Len == 0 {
 		return nil
+	}
+	if r.out.Numbered != nil {
+		return r.out.Numbered(rows, first)
 	}
 	if err := r.compareWithFolders(rows); err != nil {
 		return err
@@ -142,20 +155,23 @@ func (r *Rows) Pass(rows batch.Batch) error {
 			*batch.As[string](field.In(rows.Ref(i))) = r.File.Path
 		}
 	}
-	if rows = r.filter(rows); rows.Len == 0 {
+	if rows = r.filter(rows, first); rows.Len == 0 {
 		return r.Files.Context.Err()
 	}
 	return r.out.Good(rows)
 }
 
-func (r *Rows) filter(rows batch.Batch) batch.Batch {
-	if len(r.Tests) == 0 {
+func (r *Rows) filter(rows batch.Batch, first int64) batch.Batch {
+	if len(r.Tests) == 0 && r.out.Deleted == nil {
 		return rows
 	}
 	all := batch.Rows
 	kept := all[:rows.Len]
+	if r.out.Deleted != nil {
+		kept = slices.DeleteFunc(kept, func(i uint32) bool { return r.out.Deleted(first + int64(i)) })
+	}
 	for _, test := range r.Tests {
-		fields := rows.Column(test.column.Field())
+		fields := rows.Column(test.Column.Field())
 		kept = slices.DeleteFunc(kept, func(i uint32) bool { return !test.Holds(fields.Ref(int(i))) })
 	}
 	if len(kept) == rows.Len {

@@ -1,9 +1,8 @@
 // Package table is what the readers and writers of CSV, JSON Lines and Parquet share: the plan of a read, batches of
-// rows, bad rows, key=value folders and conditions. Nothing in it is generic, so a program compiles it once.
+// rows, bad rows, key=value folders and conditions. Only Fill is generic, so a program compiles the rest once.
 package table
 
 import (
-	"github.com/flint/flint/internal/data/batch"
 	"github.com/flint/flint/internal/files/columns"
 	"github.com/flint/flint/internal/files/infer"
 	"github.com/flint/flint/internal/files/output"
@@ -29,8 +28,8 @@ type Format interface {
 	Write(part *output.Part, wanted []columns.Column, feed Feed) error
 }
 
-// Feed passes rows to add until that returns an error.
-type Feed func(add func(rows batch.Batch) error) error
+// Feed passes rows to a format.
+type Feed = output.Feed
 
 // Split is part of a file.
 type Split struct {
@@ -41,6 +40,8 @@ type Split struct {
 	SkippedFolders int64
 	// SkippedBy names the columns for which folders were skipped.
 	SkippedBy []string
+	// Constants has, by id, the text of the columns that a table's metadata says are the same in all of the file.
+	Constants map[int]string
 }
 
 // BadRow has the fields of format.BadRow.

@@ -49,11 +49,13 @@ func NewCondition(column, operator string, shape *columns.Shape, values batch.Ba
 // Test is a condition on a column of one struct.
 type Test struct {
 	Index  int // of the column
-	column columns.Column
+	Column columns.Column
+	// Operator and Values are the condition's. The values are of the column's Unwrapped shape, and in order.
+	Operator string
+	Values   []batch.Ref
 
 	compare              func(a, b batch.Ref) int
 	less, equal, greater bool
-	values               []batch.Ref // in order
 }
 
 // Bind finds the conditions' columns in a struct.
@@ -75,7 +77,8 @@ func (w Where) Bind(row *columns.Shape) (tests []*Test, err error) {
 
 func (c Condition) bind(index int, column columns.Column) (*Test, error) {
 	shape, holds := column.Shape.Unwrapped(), outcomes[c.Operator]
-	t := &Test{Index: index, column: column, compare: shape.Comparer(), less: holds[0], equal: holds[1], greater: holds[2]}
+	t := &Test{Index: index, Column: column, Operator: c.Operator, compare: shape.Comparer()}
+	t.less, t.equal, t.greater = holds[0], holds[1], holds[2]
 	parse, err := columns.Spelling{}.Parser(shape)
 	if err != nil || t.compare == nil {
 		return nil, fmt.Errorf("a %v has no known order; use Filter", shape)
@@ -86,25 +89,25 @@ func (c Condition) bind(index int, column columns.Column) (*Test, error) {
 			return nil, fmt.Errorf("the value %.100q: %w", text, err)
 		}
 		if t.compare(value, value) != columns.Unordered {
-			t.values = append(t.values, value)
+			t.Values = append(t.Values, value)
 		}
 	}
-	slices.SortFunc(t.values, t.compare)
+	slices.SortFunc(t.Values, t.compare)
 	return t, nil
 }
 
 // Holds tests the column's field at p. A null or a NaN meets no condition.
 func (t *Test) Holds(p batch.Ref) bool {
-	shape := t.column.Shape
+	shape := t.Column.Shape
 	if shape.IsAbsent(p) {
 		return false
 	}
 	p = shape.Unwrap(p)
-	if len(t.values) != 1 {
-		_, found := slices.BinarySearchFunc(t.values, p, t.compare)
+	if len(t.Values) != 1 {
+		_, found := slices.BinarySearchFunc(t.Values, p, t.compare)
 		return found
 	}
-	order := t.compare(p, t.values[0])
+	order := t.compare(p, t.Values[0])
 	return order == -1 && t.less || order == 0 && t.equal || order == 1 && t.greater
 }
 
@@ -113,7 +116,7 @@ func (t *Test) MayHoldWithin(least, most batch.Ref) bool {
 	if t.compare(least, most) > 0 { // a NaN, or a writer that had another order
 		return true
 	}
-	return slices.ContainsFunc(t.values, func(value batch.Ref) bool {
+	return slices.ContainsFunc(t.Values, func(value batch.Ref) bool {
 		low, high := t.compare(least, value), t.compare(most, value)
 		return t.less && low < 0 || t.greater && high > 0 || t.equal && low <= 0 && high >= 0
 	})
@@ -121,6 +124,6 @@ func (t *Test) MayHoldWithin(least, most batch.Ref) bool {
 
 // excludes reports whether a folder's name shows that the test fails for all rows below it.
 func (t *Test) excludes(name string) bool {
-	folder := folderFor(name, t.column)
+	folder := folderFor(name, t.Column)
 	return folder != nil && folder.Err == nil && !t.Holds(folder.Value)
 }

@@ -1,8 +1,6 @@
 package table
 
 import (
-	"bytes"
-	"errors"
 	"iter"
 	"reflect"
 
@@ -42,80 +40,35 @@ func (t Target) Write(attempt *output.Attempt, row reflect.Type, fill func(*batc
 	if err != nil {
 		return err
 	}
-	writeFile := func(folder string, feed Feed) error {
-		return attempt.Write(folder, t.Ending, t.Options.Compression, func(part *output.Part) error {
-			return t.Format.Write(part, inFiles, feed)
-		})
+	typ := batch.TypeOf(row)
+	e := output.Encoding{Type: typ, Ending: t.Ending, Compression: t.Options.Compression}
+	e.Fill = func(part *output.Part, feed Feed) error { return t.Format.Write(part, inFiles, feed) }
+	if len(t.Folders.Names) > 0 {
+		e.Folder = folderer.Append
 	}
-	feed := func(add func(batch.Batch) error) error {
-		typ := batch.TypeOf(row)
-		builder := batch.NewBuilder(typ, typ.LongestFromUser(), new(batch.Flag), add)
+	return attempt.WriteRows(e, FeedOf(typ, fill))
+}
+
+// FeedOf returns the rows that fill puts into a builder.
+func FeedOf(t *batch.Type, fill func(*batch.Builder) error) Feed {
+	return func(add func(batch.Batch) error) error {
+		builder := batch.NewBuilder(t, t.LongestFromUser(), new(batch.Flag), add)
 		if err := fill(builder); err != nil {
 			return err
 		}
 		return builder.Flush()
 	}
-	if len(t.Folders.Names) == 0 {
-		return writeFile("", feed)
-	}
-	return writeFolders(folderer.runs(feed), writeFile)
 }
 
-// run is rows that go into one folder.
-type run struct {
-	folder []byte
-	rows   batch.Batch
-}
-
-// runs cuts each batch where its folder changes. An error is the last of the sequence.
-func (f *Folderer) runs(feed Feed) iter.Seq2[run, error] {
-	return func(yield func(run, error) bool) {
-		var current, next []byte
-		wanted := true
-		err := feed(func(rows batch.Batch) (err error) {
-			start := 0
-			for i := 0; i <= rows.Len && wanted; i++ {
-				if i < rows.Len {
-					if next, err = f.Append(next[:0], rows.Ref(i)); err != nil {
-						return connector.Permanent(err)
-					}
-				}
-				if i == rows.Len || i > 0 && !bytes.Equal(next, current) {
-					wanted = yield(run{current, rows.Range(start, i)}, nil)
-					start = i
-				}
-				current, next = next, current
+// Fill returns a func that puts rows into a builder. It is the one generic loop of a save.
+func Fill[T any](rows iter.Seq[T]) func(*batch.Builder) error {
+	return func(builder *batch.Builder) (err error) {
+		rows(func(row T) bool {
+			if batch.Put(builder, row) {
+				err = builder.Flush()
 			}
-			if !wanted {
-				return errNotWanted
-			}
-			return nil
+			return err == nil
 		})
-		if err != nil && wanted {
-			yield(run{}, err)
-		}
+		return err
 	}
-}
-
-var errNotWanted = errors.New("the file's writer has failed")
-
-func writeFolders(runs iter.Seq2[run, error], writeFile func(folder string, feed Feed) error) error {
-	next, stop := iter.Pull2(runs)
-	defer stop()
-	r, runErr, more := next()
-	for more && runErr == nil {
-		folder := string(r.folder)
-		err := writeFile(folder, func(add func(batch.Batch) error) error {
-			for ; more && runErr == nil && string(r.folder) == folder; r, runErr, more = next() {
-				if err := add(r.rows); err != nil {
-					return err
-				}
-			}
-			return runErr
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return runErr
 }

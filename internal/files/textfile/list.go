@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/flint/flint/internal/base/conf"
+	"github.com/flint/flint/internal/files/journal"
 	"github.com/flint/flint/internal/files/vfs"
 )
 
@@ -23,12 +25,13 @@ type listing struct {
 	vfs   vfs.Files
 	files []vfs.Found
 	seen  map[string]bool
+	watch *watch
 
 	plainFolders map[string]bool // that are known to be no table's
 }
 
-func list(files vfs.Files, in Input) ([]vfs.Pinned, error) {
-	l := listing{Input: in, vfs: files, seen: map[string]bool{}, plainFolders: map[string]bool{}}
+func listOnce(files vfs.Files, in Input, w *watch) ([]vfs.Pinned, error) {
+	l := listing{Input: in, vfs: files, watch: w, seen: map[string]bool{}, plainFolders: map[string]bool{}}
 	recursive := conf.RecursiveInput.Get(files.Settings)
 	for _, given := range in.Paths {
 		path, err := files.Resolve(given)
@@ -84,6 +87,11 @@ func (l *listing) add(path string, entry fs.DirEntry, recursive bool, parents []
 	case slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
 		return FileError(path, errors.New("a symbolic link leads back to a folder that holds it"))
 	}
+	if len(parents) == 0 {
+		if err := l.watch.before(tableFolder(path)); err != nil {
+			return err
+		}
+	}
 	return l.addEntries(path, recursive, append(parents, info))
 }
 
@@ -101,6 +109,11 @@ func (l *listing) addEntries(folder string, recursive bool, parents []fs.FileInf
 		return err
 	}
 	for _, entry := range entries {
+		if entry.Name() == journal.Name {
+			if err := l.watch.after(folder); err != nil {
+				return err
+			}
+		}
 		path, isColumn := vfs.Join(folder, entry.Name()), l.isColumn(entry)
 		if isHidden(entry.Name()) && !isColumn || isColumn && l.Skip != nil && l.Skip(path, entry.Name()) {
 			continue
@@ -114,9 +127,7 @@ func (l *listing) addEntries(folder string, recursive bool, parents []fs.FileInf
 
 // refuseTable refuses a folder of a table whose log says which of its files count, since the others hold old rows.
 func (l *listing) refuseTable(folder string) error {
-	for strings.Contains(path.Base(folder), "=") {
-		folder = vfs.Dir(folder)
-	}
+	folder = tableFolder(folder)
 	if !l.Binary || l.plainFolders[folder] {
 		return nil
 	}
@@ -129,7 +140,8 @@ func (l *listing) refuseTable(folder string) error {
 		format = "an Apache Hudi"
 	case l.isFolder(metadata):
 		if found, _ := l.vfs.Glob(metadata, "*.metadata.json"); len(found) > 0 {
-			format = "an Apache Iceberg"
+			return FileError(folder, errors.New("it is an Apache Iceberg table, whose files hold old rows beside the "+
+				"current ones; read it with Flint's package iceberg"))
 		}
 	case path.Base(folder) == "data" && l.isFolder(vfs.Join(folder, "..", "metadata")): // where Iceberg keeps its files
 		return l.refuseTable(vfs.Dir(folder))
@@ -161,6 +173,10 @@ func (l *listing) isFolder(path string) bool {
 // addGlob takes what path matches. missing says why it is not the name of a file.
 func (l *listing) addGlob(path string, recursive bool, missing error) error {
 	base, pattern, isGlob := l.vfs.SplitGlob(path)
+	// What is missing may be part of a change that a crash has left half done.
+	if err := l.watch.after(tableFolder(base)); err != nil {
+		return err
+	}
 	if !isGlob {
 		return FileError(path, missing)
 	}
@@ -187,7 +203,8 @@ func (l *listing) addGlob(path string, recursive bool, missing error) error {
 		if l.skipsFolderOf(base, match) {
 			continue
 		}
-		if err := l.refuseTable(vfs.Dir(vfs.Join(base, match))); err != nil {
+		folder := vfs.Dir(vfs.Join(base, match))
+		if err := cmp.Or(l.watch.after(tableFolder(folder)), l.refuseTable(folder)); err != nil {
 			return err
 		}
 		if err := l.add(vfs.Join(base, match), nil, recursive, nil); err != nil {

@@ -71,6 +71,11 @@ func Plan(files vfs.Files, in Input) ([]Split, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Cut(files, listed, in)
+}
+
+// Cut cuts files into splits, which keep their order.
+func Cut(files vfs.Files, listed []vfs.Pinned, in Input) ([]Split, error) {
 	var total int64
 	for _, f := range listed {
 		total += f.Size
@@ -91,7 +96,7 @@ func Plan(files vfs.Files, in Input) ([]Split, error) {
 			return nil
 		})
 	}
-	err = group.Wait()
+	err := group.Wait()
 	return slices.Concat(splits...), err
 }
 

@@ -35,6 +35,8 @@ type Listed struct {
 type Version struct {
 	Tag   string       // is given by a Versioned store
 	Local LocalVersion // is set on the local disk
+	// Immutable is set in place of those for a file whose path is never used again, as in an Iceberg table.
+	Immutable bool
 }
 
 // Pinned is a listed file with what only the driver needs to know of it.
@@ -119,6 +121,9 @@ func (f Files) OpenListed(listed Listed) (*ListedFile, error) {
 }
 
 func openVersion(ctx context.Context, system connector.FileSystem, within string, listed Listed) (connector.File, error) {
+	if listed.Version.Immutable {
+		return system.Open(ctx, within)
+	}
 	if _, local := system.(Local); local {
 		return openLocal(listed)
 	}

@@ -1,0 +1,7 @@
+//go:build integration
+
+package examples
+
+import "testing"
+
+func TestIntegrationDailySurvives200Kills(t *testing.T) { killDaily(t, 200) }

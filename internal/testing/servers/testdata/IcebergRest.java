@@ -1,0 +1,26 @@
+import java.net.InetSocketAddress;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.iceberg.jdbc.JdbcCatalog;
+import org.apache.iceberg.rest.RESTCatalogAdapter;
+import org.apache.iceberg.rest.RESTCatalogServlet;
+import org.eclipse.jetty.server.Server;
+import org.eclipse.jetty.servlet.ServletContextHandler;
+import org.eclipse.jetty.servlet.ServletHolder;
+
+/** Serves Iceberg's own REST catalog on loopback, over a JDBC catalog in the folder that it is given. */
+public class IcebergRest {
+  public static void main(String[] args) throws Exception {
+    JdbcCatalog catalog = new JdbcCatalog();
+    catalog.setConf(new Configuration());
+    catalog.initialize("rest", Map.of(
+        "uri", "jdbc:sqlite:" + args[0] + "/catalog.db", "warehouse", "file://" + args[0], "clients", "1"));
+    ServletContextHandler handler = new ServletContextHandler();
+    handler.addServlet(new ServletHolder(new RESTCatalogServlet(new RESTCatalogAdapter(catalog))), "/*");
+    Server server = new Server(new InetSocketAddress("127.0.0.1", 0));
+    server.setHandler(handler);
+    server.start();
+    System.out.println("serving " + server.getURI());
+    server.join();
+  }
+}
