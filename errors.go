@@ -2,6 +2,7 @@ package flint
 
 import (
 	"errors"
+	"time"
 
 	"github.com/flint/flint/connector"
 	"github.com/flint/flint/internal/driver"
@@ -19,6 +20,14 @@ var (
 // Permanent marks an error that no retry can mend. A task that returns it fails its job at once.
 // Permanent(nil) is nil.
 func Permanent(err error) error { return connector.Permanent(err) }
+
+// RetryAfter marks an error so that a task which returns it is not retried until pause has passed, as a service
+// may ask with the header Retry-After. The task's slot is free meanwhile.
+//
+// The task waits for at least the usual pause (flint.task.retryWait), and a request for more than
+// flint.task.maxRetryAfter is cut to that. The failure counts against spark.task.maxFailures as any other does,
+// and an error that is also [Permanent] is not retried. RetryAfter(nil, pause) is nil.
+func RetryAfter(err error, pause time.Duration) error { return connector.RetryAfter(err, pause) }
 
 // TaskError is the error of a job that failed because one of its tasks did.
 //

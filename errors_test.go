@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/flint/flint"
 )
@@ -69,8 +70,13 @@ func TestRetries(t *testing.T) {
 			return nil
 		}
 	}
+	if err := flint.RetryAfter(nil, time.Hour); err != nil {
+		t.Errorf("RetryAfter made %v of no error", err)
+	}
+	hopeless := func(err error) error { return flint.RetryAfter(flint.Permanent(err), time.Hour) }
 	everywhere(t, func(t *testing.T, a app) {
 		rows(flint.MapPartitions(a.nums(2, 2), failTwice(same))).is(t, "[2 2]")
+		rows(flint.MapPartitions(a.nums(2, 2), failTwice(hopeless))).fails(t, "failed once")
 		failed := rows(flint.MapPartitions(a.nums(2, 2), failTwice(flint.Permanent)))
 		if failed.fails(t, "failed once", "reading: unexpected EOF"); !errors.Is(failed.err, io.ErrUnexpectedEOF) {
 			t.Errorf("%v lost its cause", failed.err)

@@ -65,7 +65,7 @@ func start(t testing.TB, master string, settings ...string) app {
 	t.Helper()
 	a := app{recorder: &recorder{}, scratch: proctest.LocalDir(t)}
 	c := flint.NewConf().SetMaster(master).Set("spark.local.dir", a.scratch).Set("spark.log.level", "ERROR").Set("spark.ui.enabled", "false").
-		Set("spark.scheduler.listenerbus.eventqueue.capacity", "1000000")
+		Set("spark.scheduler.listenerbus.eventqueue.capacity", "1000000").Set("flint.task.retryWait", "1ms")
 	for _, setting := range settings {
 		key, value, _ := strings.Cut(setting, "=")
 		c.Set(key, value)

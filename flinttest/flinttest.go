@@ -37,6 +37,9 @@ func Main(m *testing.M) {
 }
 
 // NewContext starts an application on master, which ends with the test. settings may be nil.
+//
+// Unless settings has flint.task.retryWait, a failed task is retried within milliseconds.
+// A pause that a task asks for with [flint.RetryAfter] is not shortened.
 func NewContext(t testing.TB, master string, settings map[string]string) *flint.Context {
 	t.Helper()
 	if !handedOver.Load() {
@@ -45,6 +48,9 @@ func NewContext(t testing.TB, master string, settings map[string]string) *flint.
 	}
 	conf := flint.NewConf().SetAppName(t.Name()).SetMaster(master).Set("spark.local.dir", localDir(t)).
 		Set("spark.ui.showConsoleProgress", "false").Set("spark.ui.enabled", "false")
+	if _, chosen := settings["flint.task.retryWait"]; !chosen {
+		conf.Set("flint.task.retryWait", "1ms").Set("flint.task.maxRetryWait", "10ms")
+	}
 	for key, value := range settings {
 		conf.Set(key, value)
 	}

@@ -72,6 +72,11 @@ func taskConfig(s *conf.Settings) sched.Config {
 	config := sched.Config{
 		TaskCPUs:    conf.TaskCPUs.Get(s),
 		MaxFailures: cmp.Or(master.MaxFailures, conf.TaskMaxFailures.Get(s)),
+		Retry: sched.Retry{
+			Wait:         conf.TaskRetryWait.Get(s),
+			MaxWait:      conf.TaskMaxRetryWait.Get(s),
+			MaxRequested: conf.TaskMaxRetryAfter.Get(s),
+		},
 		Locality: sched.Locality{
 			ProcessWait: conf.LocalityWaitProcess.Get(s),
 			NodeWait:    conf.LocalityWaitNode.Get(s),

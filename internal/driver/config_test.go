@@ -58,6 +58,13 @@ func TestRacksWaitsAndRetries(t *testing.T) {
 	}
 }
 
+func TestTheSettingsOfPauses(t *testing.T) {
+	got := configOf(t, "flint.task.retryWait=20", "flint.task.maxRetryWait=3s", "flint.task.maxRetryAfter=1h").Tasks.Retry
+	if want := (sched.Retry{Wait: 20 * time.Millisecond, MaxWait: 3 * time.Second, MaxRequested: time.Hour}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
 func poolsOf(t *testing.T, text string) (summary string, warnings []string, err error) {
 	path := filepath.Join(t.TempDir(), "pools.xml")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

@@ -91,8 +91,9 @@ func settingsOf(t testing.TB, pairs ...string) *conf.Settings {
 func tryStart(ctx context.Context, t testing.TB, master string, settings ...string) (a *app, err error) {
 	t.Helper()
 	a = &app{t: t, scratch: t.TempDir()}
+	usual := []string{"spark.master=" + master, "spark.local.dir=" + a.scratch, "flint.task.retryWait=1ms"}
 	a.Driver, err = Start(ctx, Options{
-		Settings:  settingsOf(t, append([]string{"spark.master=" + master, "spark.local.dir=" + a.scratch}, settings...)...),
+		Settings:  settingsOf(t, append(usual, settings...)...),
 		NewEngine: newFakeEngine, Stdout: &a.stdout, Stderr: &a.stderr,
 		EncodeStage: func(stage *dag.Stage) StageCode {
 			if stage.Shuffle != nil {

@@ -95,10 +95,12 @@ var (
 
 	ExcludeTaskAttemptsPerExecutor = exclusionThreshold("task.maxTaskAttemptsPerExecutor", 1, "Failures of a task on an executor that bar it for that task.")
 	ExcludeTaskAttemptsPerNode     = exclusionThreshold("task.maxTaskAttemptsPerNode", 2, "Failures of a task on a host that bar it for that task.")
-	ExcludeStageTasksPerExecutor   = exclusionThreshold("stage.maxFailedTasksPerExecutor", 2, "Failed tasks that bar an executor for their stage.")
-	ExcludeStageExecutorsPerNode   = exclusionThreshold("stage.maxFailedExecutorsPerNode", 2, "Barred executors that bar their host for a stage.")
-	ExcludeAppTasksPerExecutor     = exclusionThreshold("application.maxFailedTasksPerExecutor", 2, "Failed tasks that bar an executor for the application.")
-	ExcludeAppExecutorsPerNode     = exclusionThreshold("application.maxFailedExecutorsPerNode", 2, "Barred executors that bar their host for the application.")
+	ExcludeStageTasksPerExecutor   = exclusionThreshold("stage.maxFailedTasksPerExecutor", 2,
+		"Tasks that must fail on an executor before it is barred for their stage, if the fault is its own.")
+	ExcludeStageExecutorsPerNode = exclusionThreshold("stage.maxFailedExecutorsPerNode", 2, "Barred executors that bar their host for a stage.")
+	ExcludeAppTasksPerExecutor   = exclusionThreshold("application.maxFailedTasksPerExecutor", 2,
+		"Tasks that must fail on an executor before it is barred for the application, if the fault is its own.")
+	ExcludeAppExecutorsPerNode = exclusionThreshold("application.maxFailedExecutorsPerNode", 2, "Barred executors that bar their host for the application.")
 
 	ExcludeTimeout = Duration(excludePrefix+"timeout", time.Hour, time.Millisecond, "How long a bar for the application lasts.").
 			Min(time.Millisecond).Alias(blacklistPrefix + "timeout")

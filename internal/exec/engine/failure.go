@@ -126,13 +126,17 @@ func (t *Task) conclude(killed context.Context) task.Outcome {
 func (f *fault) describe(s *stage) *task.Failure {
 	_, marked := errors.AsType[*task.PermanentError](f.err)
 	_, unencodable := errors.AsType[*codec.Error](f.err)
-	return &task.Failure{
+	failure := &task.Failure{
 		Message:   fmt.Sprint(f.err), // fmt survives an Error method that panics
 		Stack:     f.stack,
 		Site:      s.nodes[f.node].label(),
 		Permanent: marked || unencodable || errors.Is(f.err, frame.ErrRecordTooLarge),
 		Cause:     packCauses(f.err),
 	}
+	if request, ok := errors.AsType[*task.RetryAfterError](f.err); ok {
+		failure.RetryAfter = request.Pause
+	}
+	return failure
 }
 
 // maxCause bounds what a failure carries besides its text.

@@ -29,6 +29,7 @@ type TaskEnded struct {
 	Failure    *task.Failure      // set if Failed
 	Fetch      *task.FetchFailure // set if FetchFailed
 	Counted    bool               // against spark.task.maxFailures
+	RetryAt    time.Time          // the end of the pause before its retry; zero if there is no pause
 	ResultSize int
 	Metrics    task.Metrics
 }
@@ -41,12 +42,15 @@ type TaskResubmitted struct {
 }
 
 // TasksWaiting reports why a stage attempt's pending tasks are not running.
-// It is emitted when the reason changes.
+// It is emitted when the reason changes, and when a pause before a retry begins or ends.
 type TasksWaiting struct {
 	At
 	Stage, StageAttempt int
 	Pending             int
-	Reason              WaitReason
+	Reason              WaitReason // zero if none waits any more
+
+	Paused    int       // those of Pending that pause before a retry, whatever Reason the others have
+	NextRetry time.Time // when the first of those pauses ends
 }
 
 // WaitReason is why tasks are not running.
@@ -59,10 +63,11 @@ const (
 	ForExclusion            // slots are free, but only where the tasks are barred
 	ForPoolShare            // slots go to work that the scheduling order puts first
 	ForCommit               // another attempt holds the right to commit
+	ForRetry                // they have failed, and pause before their retries
 )
 
 func (r WaitReason) String() string {
-	return [...]string{"not waiting", "no free slot", "locality", "exclusion", "pool share", "commit"}[r]
+	return [...]string{"not waiting", "no free slot", "locality", "exclusion", "pool share", "commit", "retry"}[r]
 }
 
 // Locality is how near a task runs to its data, best first.

@@ -36,13 +36,27 @@ type Failure struct {
 	Site      string // the operator that failed and the line that made it
 	Permanent bool   // a retry cannot help
 	Cause     []byte // the packed error, if it can travel, so that errors.Is works on the driver
+
+	RetryAfter time.Duration // the pause that the task asks for before its retry
 }
+
+// IsPanic tells a panic from an error that the task returned.
+func (f *Failure) IsPanic() bool { return f.Stack != "" }
 
 // PermanentError marks an error that no retry can mend.
 type PermanentError struct{ Err error }
 
 func (e *PermanentError) Error() string { return e.Err.Error() }
 func (e *PermanentError) Unwrap() error { return e.Err }
+
+// RetryAfterError marks an error whose task asks for a pause before its retry.
+type RetryAfterError struct {
+	Err   error
+	Pause time.Duration
+}
+
+func (e *RetryAfterError) Error() string { return e.Err.Error() }
+func (e *RetryAfterError) Unwrap() error { return e.Err }
 
 // NoShuffle is the Shuffle of a FetchFailure about a cached block that the task was not told how to compute.
 const NoShuffle = -1

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/flint/flint/internal/model/event"
 	"github.com/flint/flint/internal/model/task"
@@ -126,6 +127,9 @@ func (l *Log) taskEnded(e event.TaskEnded) {
 	}
 	if e.Reason != "" {
 		attrs = append(attrs, slog.String("reason", firstLine(e.Reason)))
+	}
+	if !e.RetryAt.IsZero() {
+		attrs = append(attrs, slog.Duration("retryIn", e.RetryAt.Sub(e.Time).Round(time.Millisecond)))
 	}
 	l.logger.LogAttrs(ctx, level, message, attrs...)
 }

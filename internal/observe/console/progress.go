@@ -37,6 +37,7 @@ type stageProgress struct {
 	attempt              int
 	since                time.Time
 	tasks, done, running int
+	nextRetry            time.Time // zero unless a task pauses after an error
 }
 
 // NewProgress returns a bar on a console whose width columns gives.
@@ -66,6 +67,12 @@ func (p *Progress) OnEvent(e event.Event) {
 		p.count(e.Attempt.Stage, e.Attempt.StageAttempt, done, -1)
 	case event.TaskResubmitted:
 		p.count(e.Stage, e.StageAttempt, -1, 0)
+	case event.TasksWaiting:
+		for _, s := range p.stages {
+			if s.is(e.Stage, e.StageAttempt) {
+				s.nextRetry = e.NextRetry
+			}
+		}
 	}
 }
 
@@ -126,7 +133,7 @@ func (p *Progress) line(now time.Time) string {
 	}
 	bars := make([]string, shown)
 	for i := range bars {
-		bars[i] = p.stages[i].bar(min(widestBar, (columns+1)/shown-1))
+		bars[i] = p.stages[i].bar(min(widestBar, (columns+1)/shown-1), now)
 	}
 	return strings.Join(bars, " ")
 }
@@ -135,10 +142,17 @@ func (s *stageProgress) is(stage, attempt int) bool {
 	return s.stage.ID == stage && s.attempt == attempt
 }
 
-// bar looks like "Stage 3 Count main.go:31 [=====>     ] 12/40 +2". The name gives way if room is short.
-func (s *stageProgress) bar(columns int) string {
+// bar looks like "Stage 3 Count main.go:31 [=====>     ] 12/40 +2", and ends in "retry in 3s" while a task pauses.
+// The name gives way if room is short.
+func (s *stageProgress) bar(columns int, now time.Time) string {
 	const leastTrack = 10
 	counts := fmt.Sprintf("%d/%d +%d", s.done, s.tasks, s.running)
+	if s.nextRetry.After(now) {
+		left := (s.nextRetry.Sub(now) + time.Second - 1).Truncate(time.Second)
+		if longer := fmt.Sprintf("%s retry in %v", counts, left); len(longer)+len(" [] ") <= columns {
+			counts = longer
+		}
+	}
 	room := columns - len(counts) - len(" [] ")
 	label := []rune(Printable(fmt.Sprintf("Stage %d %s %s", s.stage.ID, s.stage.Name, filepath.Base(s.stage.Site))))
 	label = label[:max(0, min(len(label), room-leastTrack))]

@@ -104,3 +104,23 @@ func TestTheLogIsQuietAndKeepsTextAsText(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestTheBarAndTheLogSayWhenATaskIsRetried(t *testing.T) {
+	now := time.Unix(0, 0)
+	p := NewProgress(nil, func() int { return 51 })
+	p.stages = []*stageProgress{{stage: &event.Stage{ID: 3, Name: "Count"}, tasks: 4}}
+	p.OnEvent(event.TasksWaiting{Stage: 3, Reason: event.ForRetry, Paused: 1, NextRetry: now.Add(89500 * time.Millisecond)})
+	if got := p.line(now); !strings.HasSuffix(got, "] 0/4 +0 retry in 1m30s") || len(got) != 50 {
+		t.Errorf("during the pause the bar is %q", got)
+	}
+	if got := p.line(now.Add(time.Hour)); !strings.HasSuffix(got, "] 0/4 +0") {
+		t.Errorf("after the pause the bar is %q", got)
+	}
+
+	var screen strings.Builder
+	log := NewLog(NewConsole(nil, &screen), slog.LevelInfo)
+	log.OnEvent(event.TaskEnded{At: event.At{Time: now}, Ending: task.Failed, Reason: "503", RetryAt: now.Add(618 * time.Millisecond)})
+	if !strings.HasSuffix(screen.String(), "reason=503 retryIn=618ms\n") {
+		t.Errorf("the log has %q", screen.String())
+	}
+}

@@ -167,7 +167,7 @@ func tooManyPartitions(c *chart) *Finding {
 		return nil
 	}
 	return &Finding{
-		Kind: TooManyPartitions, Cost: c.wall - c.perSlot(c.Metrics.RunTime) - c.Waited[event.ForLocality],
+		Kind: TooManyPartitions, Cost: c.wall - c.perSlot(c.Metrics.RunTime) - c.Waited[event.ForLocality] - c.Waited[event.ForRetry],
 		Evidence: fmt.Sprintf("It had %s for %s, and the usual task ran for %s.", human.Plural(c.Missing, "task"), human.Plural(c.Slots, "slot"), human.Duration(usual)),
 		Fix:      fmt.Sprintf("Pass flint.Partitions(%d) to its source or shuffle, or Coalesce.", 4*c.Slots),
 	}

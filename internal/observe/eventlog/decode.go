@@ -81,11 +81,14 @@ var readers = map[string]func(*decoder, []byte) error{
 		d.emit(event.Excluded{At: d.at(l.Time), Executor: l.Executor, Host: l.Host, Stage: l.Stage, StageAttempt: l.Attempt, Failures: l.Count, Until: l.Until.time()})
 	}),
 	"FlintTasksWaiting": reads(func(d *decoder, l *note) {
-		reason := event.ForCommit
+		reason := event.ForRetry
 		for reason > 0 && reason.String() != l.Text {
 			reason--
 		}
-		d.emit(event.TasksWaiting{At: d.at(l.Time), Stage: l.Stage, StageAttempt: l.Attempt, Pending: l.Count, Reason: reason})
+		d.emit(event.TasksWaiting{
+			At: d.at(l.Time), Stage: l.Stage, StageAttempt: l.Attempt,
+			Pending: l.Count, Reason: reason, Paused: l.Paused, NextRetry: l.Until.time(),
+		})
 	}),
 }
 

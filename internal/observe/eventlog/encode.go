@@ -66,7 +66,10 @@ func (c *encoder) ofWork(e event.Event) any {
 		}
 		return fromAttempt("StageCompleted", submitted, e.Time, e.Failure)
 	case event.TasksWaiting:
-		return &note{header: header{"FlintTasksWaiting"}, Time: toMillis(e.Time), Stage: e.Stage, Attempt: e.StageAttempt, Count: e.Pending, Text: e.Reason.String()}
+		return &note{
+			header: header{"FlintTasksWaiting"}, Time: toMillis(e.Time), Stage: e.Stage, Attempt: e.StageAttempt,
+			Count: e.Pending, Text: e.Reason.String(), Paused: e.Paused, Until: toMillis(e.NextRetry),
+		}
 	case event.Warning:
 		return &note{header: header{"FlintWarning"}, Time: toMillis(e.Time), Text: e.Message}
 	case event.ApplicationEnded:

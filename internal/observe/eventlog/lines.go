@@ -228,5 +228,6 @@ type note struct {
 	Host     string `json:"Host,omitempty"`
 	Until    millis `json:"Until,omitempty"`
 	Count    int    `json:"Count,omitempty"`
+	Paused   int    `json:"Paused,omitempty"`
 	Text     string `json:"Text,omitempty"`
 }

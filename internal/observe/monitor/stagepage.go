@@ -25,6 +25,7 @@ const (
 var waits = map[event.WaitReason]string{
 	event.NoFreeSlot: "every slot is busy", event.ForLocality: "no free slot is near their data", event.ForExclusion: "they are excluded from the free slots",
 	event.ForPoolShare: "other jobs or pools come first", event.ForCommit: "another attempt is committing",
+	event.ForRetry: "they failed, and pause before their retries",
 }
 
 // stageView is a stage at one moment.
@@ -53,6 +54,11 @@ func (m *Monitor) stagePage(r *http.Request) *web.Page {
 	}
 	if s.Waiting != 0 {
 		facts = append(facts, web.Fact{Label: "Pending tasks wait because", Cell: web.Text(waits[s.Waiting])})
+	}
+	if s.Paused > 0 {
+		facts = append(facts,
+			web.Fact{Label: "Paused after an error", Cell: web.Text(human.Plural(s.Paused, "task"))},
+			web.Fact{Label: "Next retry", Cell: web.Time(s.NextRetry)})
 	}
 	sections := append([]web.Section{{Facts: facts}}, m.findings(func(f diagnose.Finding) bool { return f.Stage == s.ID })...)
 	if len(s.Choices) > 0 {

@@ -117,6 +117,7 @@ func (a *Application) Apply(e event.Event) {
 	case event.TasksWaiting:
 		if s := a.Stage(e.Stage, e.StageAttempt); s != nil {
 			s.waitFor(e.Time, e.Reason)
+			s.Paused, s.NextRetry = e.Paused, e.NextRetry
 		}
 	case event.Warning:
 		a.Warnings = append(a.Warnings[max(0, len(a.Warnings)-9):], cut(e.Message))

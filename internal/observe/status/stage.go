@@ -30,6 +30,9 @@ type Stage struct {
 	Waiting  event.WaitReason // why its pending tasks wait now
 	Waited   map[event.WaitReason]time.Duration
 
+	Paused    int       // tasks that pause before a retry
+	NextRetry time.Time // when the first of those pauses ends
+
 	waitingSince time.Time
 	running      map[task.ID]*Task
 	jobs         []*Job // that need it and have not ended
@@ -106,6 +109,7 @@ func (a *Application) stageCompleted(e event.StageCompleted) {
 		return
 	}
 	s.waitFor(e.Time, 0)
+	s.Paused, s.NextRetry = 0, time.Time{}
 	s.Ended, s.Failure = e.Time, cut(e.Failure)
 	a.active = slices.DeleteFunc(a.active, func(other *Stage) bool { return other == s })
 	if e.Failure != "" {

@@ -48,3 +48,16 @@ func runStage(b *testing.B, executors, tasks int, located bool) {
 		c.TaskEnded(now, next, task.Outcome{})
 	}
 }
+
+// BenchmarkAnOutage times a stage in which every task fails, so that each offer of a slot meets many failed tasks.
+func BenchmarkAnOutage(b *testing.B) {
+	for _, tasks := range []int{5_000, 20_000} {
+		b.Run(fmt.Sprint("tasks=", tasks), func(b *testing.B) {
+			w := workload{executors: 100, cores: 4, tasks: tasks, taskTime: 10 * time.Second}
+			w.fails = func(_ Launch, since time.Duration) bool { return since > 11*time.Second && since < 14*time.Second }
+			for b.Loop() {
+				w.run(b, 0)
+			}
+		})
+	}
+}

@@ -29,6 +29,8 @@ import (
 //	measure RDD                        submits a job that only writes its shuffle
 //	submit RDD [pool=P] [retractable]; cancel JOB; refuse JOB
 //	ok|fail|killed|denied|started|commit TASK.. [rows=N] [values=N] [moved=N] [bytes=N] [adds] [permanent]
+//	    [after=DURATION]               fail is an error that the task returns, perhaps with a request for a pause
+//	panic TASK..; load                 fails with a panic; shows what dynamic allocation sees
 //	stores|accumulates TASK.. block=RDD   caches the task's partition; hands over that block's updates
 //	evict RDD/PARTITION; missed TASK   drops a block; reports that a cache-only block is gone
 //	unfetched TASK.. map=RDD/N         reports a fetch failure
@@ -83,7 +85,7 @@ func runScript(t *testing.T, text string) string {
 func leftovers(c *Control) (left string) {
 	for state, fields := range map[reflect.Value][]string{
 		reflect.ValueOf(c.stages).Elem(): {"jobs", "stages", "draining", "failed", "unplanned"},
-		reflect.ValueOf(c.tasks).Elem():  {"stages", "live", "attempts"},
+		reflect.ValueOf(c.tasks).Elem():  {"stages", "live", "attempts", "retryTimes"},
 	} {
 		for _, field := range fields {
 			if n := state.FieldByName(field).Len(); n > 0 {
@@ -208,6 +210,9 @@ func (s *script) input(command string) {
 		for _, holder := range c.BlockHolders(block) {
 			c.UpdateBlocks(s.now, holder.ID, nil, []task.Block{block})
 		}
+	case "load":
+		load := c.Load()
+		s.say("%d pending, %d running", load.Pending, load.Running)
 	case "wait":
 		s.wait()
 	default:
@@ -221,12 +226,16 @@ func (s *script) input(command string) {
 	}
 }
 
-func (s *script) wait() {
-	span, err := time.ParseDuration(s.args[0])
+func (s *script) duration(text string) time.Duration {
+	span, err := time.ParseDuration(text)
 	if err != nil {
 		s.Fatal(err)
 	}
-	end := s.now.Add(span)
+	return span
+}
+
+func (s *script) wait() {
+	end := s.now.Add(s.duration(s.args[0]))
 	for at, ok := s.control.Deadline(); ok && !at.After(end); at, ok = s.control.Deadline() {
 		s.now = at
 		s.control.Tick(at)
@@ -284,6 +293,9 @@ func (s *script) report(command string, l Launch) {
 		}
 	case "fail":
 		outcome = task.Outcome{Ending: task.Failed, Failure: &task.Failure{Message: "boom", Permanent: s.has("permanent")}}
+		outcome.Failure.RetryAfter = s.duration(cmp.Or(s.options["after"], "0"))
+	case "panic":
+		outcome = task.Outcome{Ending: task.Failed, Failure: &task.Failure{Message: "panic: boom", Stack: "main.go:1"}}
 	case "killed":
 		outcome.Ending = task.Killed
 	case "denied":

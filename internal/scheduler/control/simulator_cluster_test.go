@@ -225,11 +225,14 @@ func (s *simulation) fetch(p *process, shuffle int) (origins, *task.FetchFailure
 
 func (s *simulation) conclude(p *process, r *run, rows origins) {
 	a, outcome := r.Attempt, task.Outcome{Accumulators: fmt.Append(nil, "stage ", r.Attempt.Stage)}
+	refusal := s.callService(p)
 	switch shuffle := r.Stage.Shuffle; {
 	case p.running[a.ID] == nil:
 		return
+	case refusal != nil:
+		outcome = task.Outcome{Ending: task.Failed, Failure: refusal}
 	case s.fault(0.5):
-		outcome = task.Outcome{Ending: task.Failed, Failure: &task.Failure{Message: "boom"}}
+		outcome = task.Outcome{Ending: task.Failed, Failure: s.randomFailure()}
 	case shuffle != nil:
 		// As with real checksums, a change upstream need not show in this one.
 		status := &task.MapStatus{Executor: p.ID, Host: p.Host, Attempt: a.ID, Sizes: slices.Repeat(task.Sizes{9}, shuffle.Reducers)}

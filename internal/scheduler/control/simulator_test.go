@@ -43,6 +43,7 @@ func TestSimulator(t *testing.T) {
 		"success", "rollback", "copy", "fetch failure", "lost executor", "bar", "cache hit", "denied commit",
 		"new plan", "cache-only miss", "block updates", "mixed values",
 		"measurement", "broadcast", "coalesced task",
+		"pause", "call in an outage", "bar of a bad executor",
 	} {
 		if *replay < 0 && seen[what] == 0 {
 			t.Errorf("no run had a %s", what)
@@ -74,6 +75,7 @@ type simulation struct {
 	launches  []Launch
 	ended     map[task.ID]bool
 	referee
+	service
 }
 
 type happening struct {
@@ -116,7 +118,9 @@ func newSimulation(seed uint64, seen map[string]int) *simulation {
 	tasks.Locality.Racks, tasks.Locality.LegacyReset = map[string]string{"h0": "r0", "h1": "r0", "h2": "r1"}, s.chance(0.1)
 	tasks.Exclusion.OnFetchFailure, tasks.Exclusion.KillExecutors, tasks.Exclusion.Timeout = s.chance(0.2), s.chance(0.2), time.Second+s.upTo(time.Hour)
 	stages.Horizon = []int{0, 1, 2, dag.DefaultHorizon}[s.random.IntN(4)]
+	tasks.Retry.MaxWait, tasks.Retry.MaxRequested = 4*time.Second, 5*time.Second
 	s.control = New(s.config)
+	s.service = s.newService()
 
 	for range 1 + s.random.IntN(5) {
 		s.after(s.upTo(time.Second), s.addExecutor)
@@ -191,16 +195,7 @@ func (s *simulation) run() (err error) {
 	}()
 	for steps := 0; s.unfinished > 0 || len(s.ended) < len(s.launches); steps++ {
 		require(steps < 200_000 && s.now.Sub(s.start) < 30*time.Minute, "%d jobs never end", s.unfinished)
-		next := s.agenda[len(s.agenda)-1]
-		if deadline, ok := s.control.Deadline(); ok && deadline.Before(next.at) {
-			if deadline.After(s.now) {
-				s.now = deadline
-			}
-			s.control.Tick(s.now)
-		} else {
-			s.now, s.agenda = next.at, s.agenda[:len(s.agenda)-1]
-			next.do()
-		}
+		s.step()
 		// The driver's loop takes several inputs at once when it is busy.
 		if len(s.agenda) == 0 || s.agenda[len(s.agenda)-1].at.Sub(s.now) > 5*time.Millisecond || s.chance(0.5) {
 			s.carryOut(s.control.Ready())
@@ -208,6 +203,19 @@ func (s *simulation) run() (err error) {
 	}
 	require(leftovers(s.control) == "", "%s", leftovers(s.control))
 	return nil
+}
+
+// step moves the clock to the schedulers' deadline or to the next happening, whichever is first.
+func (s *simulation) step() {
+	last := len(s.agenda) - 1
+	if deadline, ok := s.control.Deadline(); ok && (last < 0 || deadline.Before(s.agenda[last].at)) {
+		s.now = later(s.now, deadline)
+		s.control.Tick(s.now)
+		return
+	}
+	next := s.agenda[last]
+	s.now, s.agenda = next.at, s.agenda[:last]
+	next.do()
 }
 
 func (s *simulation) carryOut(ready Ready) {
@@ -233,6 +241,7 @@ func (s *simulation) carryOut(ready Ready) {
 	s.judge(ready)
 	for _, e := range ready.Events {
 		s.tally(e)
+		s.judgeRetries(e)
 	}
 }
 

@@ -28,6 +28,9 @@ func TestIntegrationTheSimulatorHasTeeth(t *testing.T) {
 		"everyone may commit":              {"sched/commit.go", "return g.holder == a", "return true", "may both commit"},
 		"a kill frees the slot":            {"sched/cluster.go", "len(e.attempts) < e.slots", "len(e.attempts)-e.dying < e.slots", "cores"},
 		"dropped stages are kept":          {"dag/stages.go", "delete(d.stages, st.ID)", "", "still has"},
+		"a retry does not wait":            {"sched/pauses.go", "if !at.After(s.log.Now()) {", "if true {", "before the end of its pause"},
+		"a panic waits":                    {"sched/pauses.go", "if !failure.IsPanic() {", "if true {", "pauses for too long"},
+		"any streak is blamed":             {"sched/exclusion.go", "b.evidence.blames(a.executor) ||", "true ||", "a healthy executor was barred"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			original, _ := filepath.Abs("../" + c.file)

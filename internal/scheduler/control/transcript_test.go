@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/flint/flint/internal/model/event"
 	"github.com/flint/flint/internal/model/task"
@@ -68,8 +69,11 @@ func (t *transcript) event(e event.Event) {
 			how := [...]string{task.Failed: "failed", task.FetchFailed: "could not fetch", task.Killed: "was killed", task.CommitDenied: "was denied", task.ExecutorLost: "was lost"}
 			t.say("%s %s, %s", attemptName(e.Attempt, e.Executor), how[e.Ending], map[bool]string{true: "counted", false: "not counted"}[e.Counted])
 		}
+		if !e.RetryAt.IsZero() {
+			t.say("%s pauses for %v", attemptName(e.Attempt, e.Executor), e.RetryAt.Sub(e.Time).Round(time.Millisecond))
+		}
 	case event.TasksWaiting:
-		if e.Reason != event.NoFreeSlot {
+		if e.Reason != 0 && e.Reason != event.NoFreeSlot {
 			t.say("stage %d.%d waits: %v", e.Stage, e.StageAttempt, e.Reason)
 		}
 	case event.Excluded:

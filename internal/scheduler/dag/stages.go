@@ -146,6 +146,7 @@ func (d *Scheduler) drop(st *stage, reason string) {
 	d.cancel(st, reason)
 	st.state = dropped
 	delete(d.stages, st.ID)
+	d.tasks.Forget(st.ID)
 	d.failed = slices.DeleteFunc(d.failed, func(other *stage) bool { return other == st })
 	for _, parent := range st.parents {
 		parent.children = slices.DeleteFunc(parent.children, func(child *stage) bool { return child == st })

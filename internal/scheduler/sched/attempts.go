@@ -17,6 +17,8 @@ type attempt struct {
 	position int // in set.running
 	locality event.Locality
 	launched time.Time
+	// newestWinner is the last launched of its set's attempts that had succeeded when this one began.
+	newestWinner task.ID
 
 	killedAt   time.Time
 	killReason string
@@ -33,6 +35,7 @@ func (s *Scheduler) launch(set *taskSet, t *taskState, e *executor, level event.
 			Number: int(t.launches), Speculative: t.status == copyQueued, Epoch: epoch,
 		},
 		set: set, task: t, executor: e, position: len(set.running), locality: level, launched: s.log.Now(),
+		newestWinner: set.bars.newestWinner,
 	}
 	s.nextAttempt++
 	t.launches++
@@ -101,7 +104,11 @@ func (s *Scheduler) end(a *attempt, outcome task.Outcome, atFault bool) {
 	counted := atFault && !a.killed && !a.set.isZombie()
 	s.freeSlot(a)
 	a.set.notePace(&outcome)
-	s.log.Emit(a.endEvent(s.log.At(), outcome, counted))
+	ended := a.endEvent(s.log.At(), outcome, counted)
+	if counted {
+		ended.RetryAt = s.countFailure(a, outcome)
+	}
+	s.log.Emit(ended)
 	if !a.killed {
 		a.detach()
 		s.actOn(a, outcome, counted)

@@ -109,6 +109,7 @@ func (s *Scheduler) RemoveExecutor(loss Loss) {
 	}
 	e.lost = true
 	delete(c.byID, e.ID)
+	s.bars.evidence.forget(e)
 	c.executors = slices.DeleteFunc(c.executors, func(other *executor) bool { return other == e })
 	c.updateFree(e)
 	s.log.Emit(event.ExecutorRemoved{At: s.log.At(), Executor: e.ID, Reason: loss.Reason})

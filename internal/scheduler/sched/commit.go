@@ -61,7 +61,7 @@ func (s *Scheduler) releaseGrant(a *attempt) {
 	delete(st.grants, a.Partition)
 	if set := st.live; set != nil && set.parked > 0 {
 		if t := set.taskOf(a.Partition); t != nil && t.status == parked {
-			s.setStatus(set, t, queued)
+			s.queueWhenDue(set, t)
 		}
 	}
 }

@@ -12,6 +12,7 @@ type Config struct {
 	TaskCPUs    int // spark.task.cpus
 	MaxFailures int // spark.task.maxFailures
 
+	Retry       Retry
 	Locality    Locality
 	Speculation Speculation
 	Exclusion   Exclusion
@@ -28,7 +29,7 @@ type Config struct {
 	// Then it is killed. 0 means for ever.
 	CommitTimeout time.Duration // flint.commit.timeout
 
-	Seed uint64 // decides the order in which executors are offered
+	Seed uint64 // decides the order in which executors are offered, and the jitter of pauses
 }
 
 // Mode is an order among pools, or among the stages in a pool.
@@ -46,6 +47,13 @@ type Pool struct {
 	Mode     Mode // schedulingMode, FIFO
 	Weight   int  // weight, 1
 	MinShare int  // minShare, 0
+}
+
+// Retry holds the settings of the pause between a task's error and its next attempt.
+type Retry struct {
+	Wait         time.Duration // flint.task.retryWait: the first pause, which doubles with each failure
+	MaxWait      time.Duration // flint.task.maxRetryWait: where the doubling stops
+	MaxRequested time.Duration // flint.task.maxRetryAfter: the most that a task may ask for
 }
 
 // Locality holds the settings of delay scheduling.
@@ -92,6 +100,7 @@ func DefaultConfig() Config {
 	return Config{
 		TaskCPUs:    1,
 		MaxFailures: 4,
+		Retry:       Retry{Wait: 500 * time.Millisecond, MaxWait: time.Minute, MaxRequested: 10 * time.Minute},
 		Locality:    Locality{ProcessWait: wait, NodeWait: wait, RackWait: wait},
 		Speculation: Speculation{
 			Interval: 100 * time.Millisecond, Quantile: 0.75, Multiplier: 1.5, MinRuntime: 100 * time.Millisecond,

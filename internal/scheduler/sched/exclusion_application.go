@@ -15,6 +15,7 @@ type applicationBars struct {
 	failures map[place][]time.Time // of tasks, on executors that are not barred
 	barred   map[place]bool
 	expiries []expiry // soonest first
+	evidence evidence
 }
 
 type expiry struct {
@@ -27,20 +28,31 @@ func newApplicationBars() applicationBars {
 }
 
 // chargeApplication counts the failures of a set that succeeded. Those of a set that did not are more likely the job's fault.
+// The evidence against an executor may come from this set, or from many that were each too small to tell.
 func (s *Scheduler) chargeApplication(set *taskSet) {
 	config := &s.config.Exclusion
 	if !config.Application {
 		return
 	}
+	var charged []*executor
 	for _, failure := range set.bars.distinct {
-		where := place{failure.executor.ID, failure.executor.Host}
-		if s.bars.barred[where] {
-			continue
+		e := failure.executor
+		if where := (place{e.ID, e.Host}); !s.bars.barred[where] {
+			s.bars.failures[where] = append(s.bars.failures[where], failure.at)
+			if !slices.Contains(charged, e) {
+				charged = append(charged, e)
+			}
 		}
-		recent := slices.DeleteFunc(append(s.bars.failures[where], failure.at), func(at time.Time) bool {
+	}
+	for _, e := range charged {
+		where := place{e.ID, e.Host}
+		recent := slices.DeleteFunc(s.bars.failures[where], func(at time.Time) bool {
 			return s.log.Now().Sub(at) > config.Timeout
 		})
-		if s.bars.failures[where] = recent; len(recent) >= config.AppTasksPerExecutor {
+		s.bars.failures[where] = recent
+		atFault := set.bars.atFault[e] || s.bars.evidence.blames(e)
+		if atFault && len(recent) >= config.AppTasksPerExecutor {
+			s.bars.evidence.forget(e) // it starts afresh when its bar expires
 			s.barExecutor(where, len(recent))
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 // Load is how much work there is, and where.
 type Load struct {
-	Pending       int // tasks that wait for a slot, speculative copies included
+	Pending       int // tasks that wait for a slot, speculative copies included; not those that pause before a retry
 	PendingCopies int // the speculative ones among them
 	Running       int // attempts that hold a slot, speculative and killed ones included
 	Executors     []ExecutorLoad

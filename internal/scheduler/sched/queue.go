@@ -63,6 +63,8 @@ func (set *taskSet) count(st status, delta int) {
 		set.queueOf(st).size += delta
 	case parked:
 		set.parked += delta
+	case paused:
+		set.paused += delta
 	case done:
 		set.done += delta
 	}

@@ -2,7 +2,7 @@
 //
 // It is a pure state machine. The stage scheduler gives it task sets and reads its notices; the
 // time comes from the event recorder. Each policy has its own file: pools, locality, retries,
-// exclusion, speculation, commit and liveness.
+// pauses, exclusion, speculation, commit and liveness.
 package sched
 
 import (
@@ -18,6 +18,7 @@ type Scheduler struct {
 	config Config
 	log    *event.Recorder
 	random *rand.Rand
+	jitter *rand.Rand // apart from random, so that pauses do not change where tasks run
 
 	cluster cluster
 	bars    applicationBars
@@ -27,6 +28,7 @@ type Scheduler struct {
 	live        []*taskSet // the sets that may launch tasks, oldest first
 	attempts    map[task.ID]*attempt
 	nextAttempt task.ID
+	retryTimes  retryTimes
 	dying       []*attempt // in the order of their kills; some may have ended since
 	disputes    []*grant   // in the order of their first denials; some may have been settled since
 
@@ -48,9 +50,10 @@ func New(config Config, log *event.Recorder) *Scheduler {
 		config.Exclusion = Exclusion{}
 	}
 	return &Scheduler{
-		config: config, log: log, random: rand.New(rand.NewPCG(config.Seed, 0)),
+		config: config, log: log,
+		random: rand.New(rand.NewPCG(config.Seed, 0)), jitter: rand.New(rand.NewPCG(config.Seed, 1)),
 		cluster: newCluster(), bars: newApplicationBars(), pools: newPools(config),
-		stages: map[int]*stage{}, attempts: map[task.ID]*attempt{},
+		stages: map[int]*stage{}, attempts: map[task.ID]*attempt{}, retryTimes: retryTimes{},
 	}
 }
 
@@ -85,12 +88,20 @@ func (s *Scheduler) Tick() {
 	s.reap()
 	s.expireGrants()
 	s.expireBars()
+	for _, set := range s.live {
+		s.endPauses(set)
+		s.endRests(set)
+	}
 	s.speculate()
 }
 
 // Deadline returns when Tick is next needed, or the zero time.
 func (s *Scheduler) Deadline() time.Time {
-	return Earliest(s.nextSilence, s.nextSpeculation, s.nextRelaxation, s.nextReaping(), s.nextGrantExpiry(), s.bars.nextExpiry())
+	first := Earliest(s.nextSilence, s.nextSpeculation, s.nextRelaxation, s.nextReaping(), s.nextGrantExpiry(), s.bars.nextExpiry())
+	for _, set := range s.live {
+		first = Earliest(first, s.nextRetry(set), set.nextRestEnd())
+	}
+	return first
 }
 
 // Earliest returns the first of some deadlines, where the zero time means none.

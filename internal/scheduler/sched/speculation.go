@@ -42,7 +42,8 @@ func (s *Scheduler) speculate() {
 		}
 		for _, a := range set.running {
 			alone := slices.Contains(a.task.running[:], nil)
-			if alone && !a.copied && a.task.status == unqueued && s.log.Now().Sub(a.launched) > threshold {
+			straggles := alone && !a.copied && a.task.status == unqueued && s.log.Now().Sub(a.launched) > threshold
+			if straggles && !s.copyWouldCutPause(set, a.task) {
 				a.copied = true
 				s.setStatus(set, a.task, copyQueued)
 			}

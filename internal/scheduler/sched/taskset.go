@@ -36,6 +36,7 @@ type taskSet struct {
 	byPartition map[int]int32 // built when first needed
 	done        int
 	parked      int
+	paused      int
 	running     []*attempt // not those that were killed
 
 	pending, copies queue
@@ -44,7 +45,8 @@ type taskSet struct {
 	durations       median
 	turn            turn
 	streak          int // of quick tasks
-	waitReason      event.WaitReason
+	alarms          alarms
+	explained       wait // what was last reported
 }
 
 type taskState struct {
@@ -63,6 +65,7 @@ const (
 	queued                   // in taskSet.pending
 	copyQueued               // it is running, and in taskSet.copies
 	parked                   // it waits for another attempt's commit
+	paused                   // it waits for the time of its retry
 	done
 )
 
@@ -103,7 +106,7 @@ func (s *Scheduler) Submit(tasks TaskSet) string {
 	st.live, st.sets, s.live = set, append(st.sets, set), append(s.live, set)
 	for i := range slices.Backward(set.tasks) {
 		set.tasks[i].index = int32(i)
-		s.setStatus(set, &set.tasks[i], queued)
+		s.queueWhenDue(set, &set.tasks[i])
 	}
 	set.delay.restart(event.ProcessLocal, s.log.Now())
 	return set.pool.Name

@@ -2,21 +2,33 @@ package sched
 
 import (
 	"slices"
+	"time"
 
 	"github.com/flint/flint/internal/model/event"
 )
 
-// explainWaits reports each set whose reason for waiting has changed.
+// wait is why a set's tasks are not running.
+type wait struct {
+	reason    event.WaitReason
+	paused    int
+	nextRetry time.Time
+}
+
+// explainWaits reports each set whose reason for waiting has changed, or whose pauses have.
 func (s *Scheduler) explainWaits() {
 	unrivalled := s.unrivalled()
 	for _, set := range s.live {
-		reason := s.waitReason(set, unrivalled)
-		if reason != set.waitReason && reason != 0 {
+		before := set.explained
+		now := wait{reason: s.waitReason(set, unrivalled), paused: set.paused, nextRetry: s.nextRetry(set)}
+		set.explained = now
+		// The launch of the last task shows that none waits, but only an event shows that a pause is over.
+		if now != before && (now.reason != 0 || before.paused > 0) {
 			s.log.Emit(event.TasksWaiting{
-				At: s.log.At(), Stage: set.Stage, StageAttempt: set.Attempt, Pending: set.pending.size + set.parked, Reason: reason,
+				At: s.log.At(), Stage: set.Stage, StageAttempt: set.Attempt,
+				Pending: set.pending.size + set.parked + set.paused, Reason: now.reason,
+				Paused: now.paused, NextRetry: now.nextRetry,
 			})
 		}
-		set.waitReason = reason
 	}
 }
 
@@ -42,6 +54,8 @@ func (s *Scheduler) waitReason(set, unrivalled *taskSet) event.WaitReason {
 	switch {
 	case set.pending.size == 0 && set.parked > 0:
 		return event.ForCommit
+	case set.pending.size == 0 && set.paused > 0:
+		return event.ForRetry
 	case set.pending.size == 0:
 		return 0
 	case len(free) == 0 && (set == unrivalled || len(s.attempts) == 0):

@@ -45,8 +45,13 @@ type app struct {
 	board   board
 }
 
-// start takes settings in the form key=value.
+// start takes settings in the form key=value. Failed tasks are retried within milliseconds.
 func start(t testing.TB, master string, settings ...string) app {
+	t.Helper()
+	return startWithDefaultPauses(t, master, append([]string{"flint.task.retryWait=1ms"}, settings...)...)
+}
+
+func startWithDefaultPauses(t testing.TB, master string, settings ...string) app {
 	t.Helper()
 	a := app{scratch: proctest.LocalDir(t), board: board(t.TempDir())}
 	conf := flint.NewConf().SetMaster(master).Set("spark.local.dir", a.scratch)

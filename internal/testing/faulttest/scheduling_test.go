@@ -3,7 +3,6 @@ package faulttest
 import (
 	"context"
 	"errors"
-	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -93,28 +92,6 @@ func TestAShortJobOvertakesUnderFAIRAndWaitsUnderFIFO(t *testing.T) {
 			t.Error("under FAIR the short job waited")
 		}
 	})
-}
-
-func TestABadExecutorIsExcluded(t *testing.T) {
-	t.Parallel()
-	// Each task has one retry, which only exclusion keeps off the executor that is always free.
-	a := start(t, cluster, "spark.task.maxFailures=2")
-	b := a.board
-	numbers := flint.MapPartitions(a.numbers(400, 40), func(tc *flint.TaskContext, in iter.Seq[int], yield func(int) bool) error {
-		if tc.Executor() == "0" {
-			b.post("failed", tc.TaskID())
-			return errors.New("a bad disk")
-		}
-		b.await(tc.Context(), 2, "failed")
-		in(yield)
-		return nil
-	})
-	for range 2 {
-		wantEachOnce(t, collect(t, numbers), 400)
-		if failed := b.count("failed"); failed != 2 {
-			t.Errorf("%d tasks failed, want the 2 that bar the executor", failed)
-		}
-	}
 }
 
 func TestATaskThatFailsEverywhereFailsItsJobOnly(t *testing.T) {

@@ -977,14 +977,15 @@ func (x *Report) GetMetrics() *Metrics {
 }
 
 type Failure struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Message       *Blob                  `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
-	Stack         *Blob                  `protobuf:"bytes,2,opt,name=stack,proto3" json:"stack,omitempty"`
-	Site          []byte                 `protobuf:"bytes,3,opt,name=site,proto3" json:"site,omitempty"`
-	Permanent     bool                   `protobuf:"varint,4,opt,name=permanent,proto3" json:"permanent,omitempty"`
-	Cause         *Blob                  `protobuf:"bytes,5,opt,name=cause,proto3" json:"cause,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Message         *Blob                  `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
+	Stack           *Blob                  `protobuf:"bytes,2,opt,name=stack,proto3" json:"stack,omitempty"`
+	Site            []byte                 `protobuf:"bytes,3,opt,name=site,proto3" json:"site,omitempty"`
+	Permanent       bool                   `protobuf:"varint,4,opt,name=permanent,proto3" json:"permanent,omitempty"`
+	Cause           *Blob                  `protobuf:"bytes,5,opt,name=cause,proto3" json:"cause,omitempty"`
+	RetryAfterNanos int64                  `protobuf:"varint,6,opt,name=retry_after_nanos,json=retryAfterNanos,proto3" json:"retry_after_nanos,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Failure) Reset() {
@@ -1050,6 +1051,13 @@ func (x *Failure) GetCause() *Blob {
 		return x.Cause
 	}
 	return nil
+}
+
+func (x *Failure) GetRetryAfterNanos() int64 {
+	if x != nil {
+		return x.RetryAfterNanos
+	}
+	return 0
 }
 
 type FetchFailure struct {
@@ -2194,13 +2202,14 @@ const file_internal_cluster_rpc_wire_executor_proto_rawDesc = "" +
 	"map_status\x18\x05 \x01(\v2\x19.flint.executor.MapStatusR\tmapStatus\x121\n" +
 	"\afailure\x18\x06 \x01(\v2\x17.flint.executor.FailureR\afailure\x122\n" +
 	"\x05fetch\x18\a \x01(\v2\x1c.flint.executor.FetchFailureR\x05fetch\x121\n" +
-	"\ametrics\x18\b \x01(\v2\x17.flint.executor.MetricsR\ametrics\"\xc3\x01\n" +
+	"\ametrics\x18\b \x01(\v2\x17.flint.executor.MetricsR\ametrics\"\xef\x01\n" +
 	"\aFailure\x12.\n" +
 	"\amessage\x18\x01 \x01(\v2\x14.flint.executor.BlobR\amessage\x12*\n" +
 	"\x05stack\x18\x02 \x01(\v2\x14.flint.executor.BlobR\x05stack\x12\x12\n" +
 	"\x04site\x18\x03 \x01(\fR\x04site\x12\x1c\n" +
 	"\tpermanent\x18\x04 \x01(\bR\tpermanent\x12*\n" +
-	"\x05cause\x18\x05 \x01(\v2\x14.flint.executor.BlobR\x05cause\"\x8a\x01\n" +
+	"\x05cause\x18\x05 \x01(\v2\x14.flint.executor.BlobR\x05cause\x12*\n" +
+	"\x11retry_after_nanos\x18\x06 \x01(\x03R\x0fretryAfterNanos\"\x8a\x01\n" +
 	"\fFetchFailure\x12\x18\n" +
 	"\ashuffle\x18\x01 \x01(\x03R\ashuffle\x12\x10\n" +
 	"\x03map\x18\x02 \x01(\x03R\x03map\x12\x18\n" +

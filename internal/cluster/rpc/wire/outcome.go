@@ -15,7 +15,7 @@ func FromOutcome(attempt task.ID, o task.Outcome, blob func([]byte) *Blob) *Repo
 	if f := o.Failure; f != nil {
 		r.Failure = &Failure{
 			Message: blob([]byte(f.Message)), Stack: blob([]byte(f.Stack)), Site: []byte(f.Site),
-			Permanent: f.Permanent, Cause: blob(f.Cause),
+			Permanent: f.Permanent, Cause: blob(f.Cause), RetryAfterNanos: int64(f.RetryAfter),
 		}
 	}
 	if f := o.Fetch; f != nil {
@@ -35,7 +35,7 @@ func (r *Report) Task(open func(*Blob) []byte) (task.ID, task.Outcome) {
 	if f := r.Failure; f != nil {
 		o.Failure = &task.Failure{
 			Message: string(open(f.Message)), Stack: string(open(f.Stack)), Site: string(f.Site),
-			Permanent: f.Permanent, Cause: open(f.Cause),
+			Permanent: f.Permanent, Cause: open(f.Cause), RetryAfter: time.Duration(f.RetryAfterNanos),
 		}
 	}
 	if f := r.Fetch; f != nil {
