@@ -35,7 +35,8 @@ func TestMain(m *testing.M) {
 	flint.Init()
 	checkpoints, err := os.MkdirTemp("", "checkpoints")
 	if err == nil {
-		sc, err = flint.NewContext(ctx, flint.NewConf().Set("spark.default.parallelism", "2").Set("spark.checkpoint.dir", checkpoints))
+		c := flint.NewConf().Set("spark.default.parallelism", "2").Set("spark.checkpoint.dir", checkpoints)
+		sc, err = flint.NewContext(ctx, c.Set("flint.task.retryWait", "1ms"))
 	}
 	if err != nil {
 		log.Fatal(err)

@@ -54,7 +54,7 @@ func BenchmarkAnOutage(b *testing.B) {
 	for _, tasks := range []int{5_000, 20_000} {
 		b.Run(fmt.Sprint("tasks=", tasks), func(b *testing.B) {
 			w := workload{executors: 100, cores: 4, tasks: tasks, taskTime: 10 * time.Second}
-			w.fails = func(_ Launch, since time.Duration) bool { return since > 11*time.Second && since < 14*time.Second }
+			w.fails = func(_ Launch, since time.Duration) bool { return since < promisedOutage }
 			for b.Loop() {
 				w.run(b, 0)
 			}

@@ -191,9 +191,17 @@ func (s *Scheduler) mayRun(set *taskSet, t *taskState, e *executor) bool {
 	})
 }
 
+// restingSearch is how many of the tasks that failed last are considered for an executor that rests.
+const restingSearch = 64
+
 // lastResort returns a queued task for which a barred executor is the best that is left.
 func (s *Scheduler) lastResort(set *taskSet, e *executor) *taskState {
-	for _, index := range set.bars.troubled {
+	candidates := set.bars.troubled
+	if set.bars.evidence.streaks[e].isResting() {
+		// After an outage most executors may rest while every task is a candidate. A rest ends, so a short search will do.
+		candidates = candidates[max(0, len(candidates)-restingSearch):]
+	}
+	for _, index := range candidates {
 		if t := &set.tasks[index]; t.status == queued && s.mayRun(set, t, e) {
 			return t
 		}
