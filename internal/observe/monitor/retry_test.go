@@ -38,9 +38,9 @@ func TestAStagesPageSaysWhyTasksPauseAndUntilWhen(t *testing.T) {
 	// A log that ends during the pauses shows them too.
 	proctest.Must(t, sc.Close())
 	path := filepath.Join(logs, sc.ApplicationID())
-	text := string(must(os.ReadFile(path)))
-	lastLine := strings.LastIndex(text[:strings.Index(text, "SparkListenerStageCompleted")], "\n")
-	proctest.Must(t, os.WriteFile(path, []byte(text[:lastLine+1]), 0o600))
+	text, _, _ := strings.Cut(string(must(os.ReadFile(path))), "SparkListenerStageCompleted")
+	wholeLines := text[:strings.LastIndex(text, "\n")+1]
+	proctest.Must(t, os.WriteFile(path, []byte(wholeLines), 0o600))
 	mentions(t, get(t, history(t, logs)+"/history/"+sc.ApplicationID()+"/stages/0/0?draw"),
 		"they failed, and pause before their retries", `"2 tasks"`, "Next retry")
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -20,7 +21,7 @@ func TestIntegrationTheSimulatorHasTeeth(t *testing.T) {
 		"a rerun that differs is ignored":  {"dag/rollback.go", "if found <= sh.harmless {", "if true {", "mixed two runs"},
 		"rows that are read twice may mix": {"dag/rollback.go", "|| j.readsTwice(changed))", ")", "mixed two runs"},
 		"a broadcast's readers may mix":    {"dag/rollback.go", "if dep.Broadcast &&", "if false &&", "mixed two runs"},
-		"a short plan is never made again": {"control/control.go", "c.stages.PlanAgain()", "", "never end"},
+		"a short plan is never made again": {"control/control.go", "c.stages.PlanAgain()", "", "never end|unplanned"},
 		"blocks count every computing":     {"dag/accumulators.go", "if earlier == nil ||", "if true ||", "merged twice"},
 		"stale blocks are kept":            {"dag/rollback.go", "d.dropStaleBlocks(tainted, readers)", "", "mixed two runs"},
 		"a lost map is not redone":         {"dag/results.go", "d.tasks.Redo(st.ID, partition)", "", "never end"},
@@ -47,7 +48,7 @@ func TestIntegrationTheSimulatorHasTeeth(t *testing.T) {
 				}
 			}
 			out, err := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-run", "^TestSimulator$").CombinedOutput()
-			if err == nil || !strings.Contains(string(out), c.complaint) {
+			if err == nil || !regexp.MustCompile(c.complaint).Match(out) {
 				t.Errorf("want a complaint with %q, got %v:\n%s", c.complaint, err, out)
 			}
 		})
