@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"syscall"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flint/flint/internal/base/conf"
+	"github.com/flint/flint/internal/base/machine"
 	"github.com/flint/flint/internal/cluster/rpc"
 	"github.com/flint/flint/internal/cluster/standalone/api"
 	"github.com/flint/flint/internal/cluster/standalone/master"
@@ -136,15 +136,18 @@ After SIGTERM or Ctrl-C it takes no new work, and waits for its applications to 
 		Args: cobra.ExactArgs(1),
 	}
 	d, flags := newDaemon(cmd, 0, 8081), cmd.Flags()
-	cores := flags.Int("cores", runtime.GOMAXPROCS(0), "the `CORES` to offer")
-	size := flags.StringP("memory", "m", "", "the memory to offer, as a `SIZE` (default all but 1g)")
+	cores := flags.Int("cores", machine.Cores(), "the `CORES` to offer")
+	size := flags.StringP("memory", "m", "", "the memory to offer, as a `SIZE` (default all but 1g of the machine's or the container's)")
 	dir := flags.StringP("work-dir", "d", "", "the `FOLDER` for programs, logs and shuffle files (default flint/work-N in the user's cache folder)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		config := worker.Config{Cores: *cores, Memory: max(int64(memory.TotalMemory())-conf.GiB, conf.GiB)}
+		config := worker.Config{Cores: *cores, Memory: defaultOffer(int64(memory.TotalMemory()), machine.MemoryLimit())}
 		if *size != "" {
 			if config.Memory, err = conf.ExecutorMemory.Parse(*size); err != nil {
 				return fmt.Errorf("bad value %q for --memory: %w", *size, err)
 			}
+		}
+		if limit := machine.MemoryLimit(); config.Memory > limit {
+			slog.Warn("--memory is more than this worker's cgroup allows, so its executors may be killed", "limit_mib", limit/conf.MiB)
 		}
 		if config.Cores < 1 || config.Cores > 1<<16 {
 			return fmt.Errorf("bad value %d for --cores: it must be from 1 to 65536", config.Cores)
@@ -166,6 +169,12 @@ After SIGTERM or Ctrl-C it takes no new work, and waits for its applications to 
 		return d.runWorker(config)
 	}
 	return cmd
+}
+
+// defaultOffer is Spark's rule for a worker's memory, which keeps 1 GiB back and offers at least as much, within a cgroup's limit.
+func defaultOffer(installed, limit int64) int64 {
+	offer := max(min(installed, limit)-conf.GiB, conf.GiB)
+	return min(offer, limit)
 }
 
 func openWorkFolder(dir string) (*worker.Folder, error) {

@@ -28,7 +28,8 @@ var (
 		DefaultFunc("`$TMPDIR`, else `/tmp`", func() []string { return []string{os.TempDir()} })
 
 	DriverMemory = Size("spark.driver.memory", GiB, MiB,
-		"The driver's memory budget. Tasks draw on it when the master is `local`.").Min(MiB)
+		"The driver's memory budget. Tasks draw on it when the master is `local`.").Min(MiB).
+		DefaultDoc("`1g`; under a `local` master, at most 80% of the container's limit")
 
 	ExecutorMemory = Size("spark.executor.memory", GiB, MiB, "The memory budget of each executor process.").Min(MiB)
 

@@ -7,9 +7,10 @@ import (
 	"net"
 	"net/url"
 	"regexp"
-	"runtime"
 	"strconv"
 	"strings"
+
+	"github.com/flint/flint/internal/base/machine"
 )
 
 // MasterKind tells which backend runs an application's tasks.
@@ -109,7 +110,7 @@ func masterNumbers(fields []string) ([]int, error) {
 		switch field {
 		case "":
 		case "*":
-			numbers[i] = runtime.GOMAXPROCS(0) // unlike NumCPU, it heeds a container's CPU limit
+			numbers[i] = machine.Cores()
 		default:
 			n, err := strconv.Atoi(field)
 			if err != nil || n < 1 || n > maxMasterNumber {

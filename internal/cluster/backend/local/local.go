@@ -3,6 +3,7 @@ package local
 
 import (
 	"github.com/flint/flint/internal/base/conf"
+	"github.com/flint/flint/internal/base/machine"
 	"github.com/flint/flint/internal/base/mailbox"
 	"github.com/flint/flint/internal/cluster/backend"
 	"github.com/flint/flint/internal/exec/executor"
@@ -26,7 +27,7 @@ func Start(config backend.Config, newEngine executor.NewEngine) (backend.Backend
 	env := executor.Env{
 		Self:     task.Executor{ID: executorID, Host: "localhost", Cores: config.Settings.Master().Cores},
 		Settings: config.Settings,
-		Memory:   conf.DriverMemory.Get(config.Settings),
+		Memory:   budget(config.Settings, machine.MemoryLimit()),
 		Disks:    config.Janitor.Disks(conf.LocalDirs.Get(config.Settings)),
 		Driver:   config.Driver.For(executorID),
 	}
@@ -48,6 +49,14 @@ func Start(config backend.Config, newEngine executor.NewEngine) (backend.Backend
 	}()
 	config.Driver.ExecutorAdded(env.Self)
 	return l, nil
+}
+
+// budget lowers the default to four fifths of a small container's limit, since a process may take a quarter more than its budget.
+func budget(s *conf.Settings, limit int64) int64 {
+	if conf.DriverMemory.IsSet(s) {
+		return conf.DriverMemory.Get(s)
+	}
+	return min(conf.DriverMemory.Get(s), limit/5*4)
 }
 
 func (l *local) Launch(_ string, attempt task.Attempt, stage *backend.Stage) {
