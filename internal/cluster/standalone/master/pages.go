@@ -16,13 +16,17 @@ import (
 
 // Pages serves the state of the master at url.
 func (m *Master) Pages(url string) http.Handler {
-	summary := func() api.Summary {
+	status := func() *api.Cluster {
 		cluster, _ := m.Status(context.Background(), new(api.ID)) // it has no error of its own
-		return cluster.Summary()
+		return cluster
 	}
+	summary := func() api.Summary { return status().Summary() }
 	mux := web.NewMux()
 	mux.Handle("GET /{$}", web.Pages(func(*http.Request) *web.Page { return page(url, summary()) }))
-	mux.HandleFunc("GET /json/", func(w http.ResponseWriter, _ *http.Request) { web.JSON(w, summary()) })
+	mux.HandleFunc("GET /json/", func(w http.ResponseWriter, _ *http.Request) { web.JSON(w, newMasterJSON(url, status(), time.Now())) })
+	mux.HandleFunc("/v1/submissions/", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "Spark's REST submission protocol is not supported: use flint submit, with --status or --kill", http.StatusNotImplemented)
+	})
 	web.Metrics(mux, "/metrics/master/prometheus/", func(s *web.Samples) { gather(s, summary()) })
 	return mux
 }
