@@ -20,6 +20,9 @@ var (
 	KubeOverheadFactor = Float("spark.kubernetes.memoryOverheadFactor", 0.25, "The default overhead of a container, as a share of its memory budget.").Min(0)
 	KubeDeleteDriver   = Bool("flint.kubernetes.driver.deleteOnTermination", true, "Have `flint submit` delete the driver's pod once it has shown all of its output.")
 
+	KubeAPITimeout = Duration("flint.kubernetes.apiServerTimeout", 5*time.Minute, time.Second,
+		"How long a call is tried again while the API server is away or throttles it.").Min(0)
+
 	KubeDriver   = podKeys("driver")
 	KubeExecutor = podKeys("executor")
 )
@@ -28,6 +31,7 @@ var (
 type PodKeys struct {
 	Role                                                            string
 	Image, Account, RequestCores, LimitCores, TemplateFile, Inlined *Key[string]
+	TemplateContainer                                               *Key[string]
 	Overhead                                                        *Key[int64]
 	Labels, Annotations, Nodes, Secrets, SecretKeys, Volumes        Keys
 }
@@ -40,7 +44,7 @@ func podKeys(role string) PodKeys {
 		Account:      String("spark.kubernetes.authenticate."+role+".serviceAccountName", "", "The service account of "+pod+"."),
 		RequestCores: String(prefix+"request.cores", "", "The CPU request of "+pod+", such as `500m`.").DefaultDoc("its cores"),
 		LimitCores:   String(prefix+"limit.cores", "", "The CPU limit of "+pod+"."),
-		TemplateFile: String(prefix+"podTemplateFile", "", "A file with a Pod that "+pod+" starts from. Its first container is the "+role+"'s."),
+		TemplateFile: String(prefix+"podTemplateFile", "", "A file with a Pod that "+pod+" starts from."),
 		Inlined:      String("flint.kubernetes."+role+".podTemplate", "", "The same as text."),
 		Overhead:     Size("spark."+role+".memoryOverhead", 0, MiB, "What the memory limit of "+pod+" adds to its budget.").Min(0).DefaultDoc("by `spark.kubernetes.memoryOverheadFactor`"),
 		Labels:       Family(prefix+"label.", "A label of "+pod+"."),
@@ -49,5 +53,8 @@ func podKeys(role string) PodKeys {
 		Secrets:      Family(prefix+"secrets.", "The path at which "+pod+" mounts a secret."),
 		SecretKeys:   Family(prefix+"secretKeyRef.", "An environment variable of "+pod+", from `SECRET:KEY`."),
 		Volumes:      Family(prefix+"volumes.", "A volume of "+pod+": `TYPE.NAME.mount.path`, `.mount.subPath`, `.mount.readOnly` or `.options.OPTION`."),
+
+		TemplateContainer: String(prefix+"podTemplateContainerName", "", "The container of the template in which the "+role+" runs.").
+			DefaultDoc("the first"),
 	}
 }

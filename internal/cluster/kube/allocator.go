@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	core "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/flint/flint/internal/base/conf"
@@ -21,13 +21,13 @@ import (
 
 const turnEvery = 100 * time.Millisecond
 
-// allocator carries out plan, on one goroutine.
+// allocator carries out plan, on one goroutine. It never waits to try a call again, since news of pods would wait too.
 type allocator struct {
 	*cluster
 	situation
 	clock      func() time.Time
 	news       *mailbox.Box[func()] // from the informer
-	watchErr   atomic.Pointer[error]
+	watchErr   error
 	createErr  error
 	falseStart string // why a pod ended before it joined, while there is no executor
 	everJoined bool
@@ -61,6 +61,14 @@ func (a *allocator) run(ctx context.Context) {
 
 func (a *allocator) watch(ctx context.Context) {
 	source := cache.NewFilteredListWatchFromClient(a.client, "pods", a.namespace, func(o *meta.ListOptions) { o.LabelSelector = appLabel + "=" + a.config.ID })
+	list := source.ListWithContextFunc
+	source.ListWithContextFunc = func(ctx context.Context, options meta.ListOptions) (runtime.Object, error) {
+		pods, err := list(ctx, options)
+		if err == nil { // the informer lists again after each error that it reports
+			a.news.Put(func() { a.watchErr = nil })
+		}
+		return pods, err
+	}
 	informer := cache.NewSharedInformer(source, new(core.Pod), 0)
 	report := func(object any, exists bool) {
 		if last, ok := object.(cache.DeletedFinalStateUnknown); ok {
@@ -68,11 +76,15 @@ func (a *allocator) watch(ctx context.Context) {
 		}
 		pod := object.(*core.Pod)
 		id, _ := strconv.Atoi(pod.Labels[executorLabel]) // createExecutor wrote it
-		a.watchErr.Store(nil)
 		a.news.Put(func() { a.observe(id, healthOf(pod, conf.KubeExecutor), exists) })
 	}
 	// Both fail only once the informer runs.
-	_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { a.watchErr.Store(&err) })
+	_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) {
+		a.news.Put(func() {
+			a.watchErr = err
+			a.failIfRefused(err)
+		})
+	})
 	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc: func(pod any) { report(pod, true) }, UpdateFunc: func(_, pod any) { report(pod, true) }, DeleteFunc: func(pod any) { report(pod, false) },
 	})
@@ -82,6 +94,9 @@ func (a *allocator) watch(ctx context.Context) {
 func (a *allocator) observe(id int, h health, exists bool) {
 	if c, claimed := a.claims[id]; claimed {
 		c.seen = true
+		if h.ended && c.exited.IsZero() {
+			c.exited = a.clock()
+		}
 		a.claims[id] = c
 	}
 	if a.pods[id] = h; !exists {
@@ -135,15 +150,35 @@ func (a *allocator) deleteAll(ctx context.Context, ids []int) {
 		return
 	}
 	for _, id := range ids {
-		if err := a.remove(ctx, "pods", executorPod(a.config.ID, id)); err != nil {
-			a.deleting.fail(a.clock())
+		if err := a.removeOnce(ctx, "pods", executorPod(a.config.ID, id)); err != nil {
+			a.backOffFrom(err, &a.deleting)
 			return
 		}
 		a.deleted[id] = true
 	}
 }
 
+// backOffFrom starts the pause after a failed call. A Retry-After holds back calls of both kinds.
+func (a *allocator) backOffFrom(err error, pause *backOff) {
+	now := a.clock()
+	pause.fail(now)
+	if wait := retryAfter(err); wait > 0 {
+		a.creating.holdUntil(now.Add(wait))
+		a.deleting.holdUntil(now.Add(wait))
+	}
+}
+
+// failIfRefused ends an application that cannot get its first executor. One that has had some may outlast the refusal.
+func (a *allocator) failIfRefused(err error) {
+	if !a.everJoined && a.Joined() == 0 && a.refused(err) {
+		a.Fail(a.explain(err))
+	}
+}
+
 func (a *allocator) createAll(ctx context.Context, ids []int) {
+	if !a.creating.isOver(a.now) { // a deletion in this turn was throttled
+		return
+	}
 	for _, id := range ids {
 		if _, claimed := a.claims[id]; !claimed {
 			a.claims[id], a.nextID = claim{}, id+1
@@ -152,7 +187,8 @@ func (a *allocator) createAll(ctx context.Context, ids []int) {
 	}
 	for _, id := range ids {
 		if a.createErr = a.createExecutor(ctx, id); a.createErr != nil && !apierrors.IsAlreadyExists(a.createErr) {
-			a.creating.fail(a.clock())
+			a.backOffFrom(a.createErr, &a.creating)
+			a.failIfRefused(a.createErr)
 			return
 		}
 		a.claims[id], a.createErr, a.nextBatch = claim{created: a.clock()}, nil, a.now.Add(conf.KubeBatchDelay.Get(a.config.Settings))
@@ -161,7 +197,8 @@ func (a *allocator) createAll(ctx context.Context, ids []int) {
 
 // judge tells of what keeps executors away, and ends an application that has had none for too long.
 func (a *allocator) judge(obstacle health) {
-	joined, err := a.Joined(), cmp.Or(a.createErr, *cmp.Or(a.watchErr.Load(), new(error)))
+	joined, err := a.Joined(), cmp.Or(a.createErr, a.watchErr)
+	a.everJoined = a.everJoined || joined > 0
 	if joined > 0 || a.situation.target == 0 {
 		a.falseStart = ""
 	}
@@ -172,11 +209,6 @@ func (a *allocator) judge(obstacle health) {
 		obstacle = health{reason: a.explain(err).Error()}
 	case obstacle.reason == "":
 		obstacle.reason = a.falseStart
-	}
-	// A server that is restarting refuses for a moment too, so only a first refusal is final.
-	if a.everJoined = a.everJoined || joined > 0; !a.everJoined && refused(err) {
-		a.Fail(a.explain(err))
-		return
 	}
 	tell, giveUp := a.endure(a.now, obstacle, joined > 0 || a.situation.target == 0)
 	if giveUp != nil {

@@ -170,3 +170,42 @@ func TestPodsThatEndBeforeTheyJoinExplainTheWait(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAThrottledAllocatorWaitsAsAskedAndStillHearsOfLosses(t *testing.T) {
+	s := newStepped(t, 1)
+	s.server.change(func() { s.server.throttles = true })
+	s.SetTarget(2)
+	s.pass(2 * time.Second)
+	before := s.server.counts()
+
+	s.observe(0, health{ended: true}, true)
+	s.pass(throttledFor - 2*time.Second)
+	if wanted, _ := s.Standing("0"); wanted {
+		t.Error("the loss went unheard")
+	}
+	if during := s.server.counts(); during["POST pods"] != before["POST pods"] || during["DELETE pods/{name}"] > 0 {
+		t.Errorf("the calls went from %v to %v", before, during)
+	}
+	s.server.change(func() { s.server.throttles = false })
+	s.pass(3 * time.Second)
+	s.server.change(func() {
+		if got := slices.Sorted(maps.Keys(s.server.pods)); !slices.Equal(got, []string{"app-exec-1", "app-exec-2"}) || s.Failure() != nil {
+			t.Errorf("got %v, %v", got, s.Failure())
+		}
+	})
+}
+
+func TestAProvisionalEndIsGivenTimeToTurnOutAnEviction(t *testing.T) {
+	s := newStepped(t, 2)
+	s.showAll(health{ended: true, ownFault: true, provisional: true})
+	s.pass(settleWait / 2)
+	s.observe(0, health{ended: true, reason: "Evicted"}, true)
+	if lost := plan(s.situation).lost; !maps.Equal(lost, map[int]sched.Loss{0: {Reason: "Evicted"}}) {
+		t.Errorf("got %v", lost)
+	}
+	// The other pod never fails, because its proxy lives on.
+	s.now = s.now.Add(settleWait)
+	if lost := plan(s.situation).lost; !lost[1].TasksAtFault {
+		t.Errorf("got %v", lost)
+	}
+}

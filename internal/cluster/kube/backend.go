@@ -17,6 +17,7 @@ import (
 	"time"
 
 	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/flint/flint/internal/base/appfiles"
@@ -31,7 +32,7 @@ import (
 
 const (
 	// verdictWait is how long a kubelet has to say how an executor ended.
-	verdictWait = 5 * time.Second
+	verdictWait = 5*time.Second + settleWait
 	// orphanedAfter is how long ago all of an application's executors must have ended, for its driver to count as gone.
 	orphanedAfter = 10 * time.Minute
 )
@@ -59,7 +60,7 @@ func Start(ctx context.Context, config backend.Config) (_ backend.Backend, err e
 	if c.blueprint, err = newBlueprint(s, conf.KubeExecutor, c.assignment.Cores, c.assignment.Memory, runtime.GOOS+"/"+runtime.GOARCH); err != nil {
 		return nil, err
 	}
-	if c.client, err = connect(s); err != nil {
+	if c.client, err = connect(s, config.Warn); err != nil {
 		return nil, err
 	}
 	if err = c.prepare(ctx); err == nil {
@@ -94,7 +95,7 @@ func (c *cluster) prepare(ctx context.Context) error {
 		stored.StringData["env."+name] = value
 		b.setSecretEnv(name, id, "env."+name)
 	}
-	if err := c.create(ctx, "secrets", stored); err != nil {
+	if err := c.createSecret(ctx, stored); err != nil {
 		return err
 	}
 	if c.hasSecret, b.OwnerReferences = true, stored.OwnerReferences; b.OwnerReferences == nil {
@@ -109,15 +110,26 @@ func (c *cluster) prepare(ctx context.Context) error {
 	return nil
 }
 
+// createSecret replaces a secret whose creation went unanswered: pods need its UID, and a driver may not read secrets.
+func (c *cluster) createSecret(ctx context.Context, secret *core.Secret) error {
+	err := c.create(ctx, "secrets", secret)
+	if !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	if err := c.remove(ctx, "secrets", secret.Name); err != nil {
+		return err
+	}
+	return c.create(ctx, "secrets", secret)
+}
+
 // sweep removes what is left of drivers that were killed outside the cluster, and so owned nothing.
 func (c *cluster) sweep(ctx context.Context) error {
 	pods, err := c.pods(ctx, roleLabel+"=executor")
 	orphaned := map[string]bool{}
 	for _, pod := range pods {
 		app := pod.Labels[appLabel]
-		old := slices.ContainsFunc(pod.Status.ContainerStatuses, func(c core.ContainerStatus) bool {
-			return c.State.Terminated != nil && time.Since(c.State.Terminated.FinishedAt.Time) > orphanedAfter
-		})
+		end := ownStatus(&pod).State.Terminated
+		old := end != nil && time.Since(end.FinishedAt.Time) > orphanedAfter
 		soFar, known := orphaned[app]
 		orphaned[app] = (soFar || !known) && old && len(pod.OwnerReferences) == 1 && pod.OwnerReferences[0].Kind == "Secret" && pod.OwnerReferences[0].Name == app
 	}
@@ -196,7 +208,7 @@ func (c *cluster) createExecutor(ctx context.Context, id int) error {
 	}
 	b.Name, b.Labels[executorLabel] = executorPod(c.config.ID, id), a.ID
 	b.run(conf.KubeProgram.Get(c.config.Settings), order)
-	return c.create(ctx, "pods", &b.Pod)
+	return c.request("POST", "pods").Body(&b.Pod).Do(ctx).Error()
 }
 
 // SetTarget implements backend.Elastic.
@@ -215,7 +227,7 @@ func (c *cluster) Log(ctx context.Context, executor string, out io.Writer) error
 	if err != nil {
 		return err
 	}
-	return c.copyLog(ctx, pod, false, out)
+	return c.copyLog(ctx, pod, out)
 }
 
 // Close deletes the pods, and then the secret, which would take along any that it missed.
@@ -231,7 +243,9 @@ func (c *cluster) Close() (err error) {
 		c.fileServer.Close()
 	}
 	if c.hasSecret {
-		err = errors.Join(c.removePods(context.Background(), appLabel+"="+c.config.ID), c.remove(context.Background(), "secrets", c.config.ID))
+		ctx, cancel := context.WithTimeout(context.Background(), cleanUpTimeout)
+		defer cancel()
+		err = errors.Join(c.removePods(ctx, appLabel+"="+c.config.ID), c.remove(ctx, "secrets", c.config.ID))
 	}
 	if err != nil {
 		return fmt.Errorf("remove the application's pods, which have the label %s=%s: %w", appLabel, c.config.ID, c.explain(err))

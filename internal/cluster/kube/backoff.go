@@ -22,3 +22,10 @@ func (b *backOff) fail(now time.Time) {
 	}
 	b.until, b.failures = now.Add(min(firstBackOff<<min(b.failures, 10), longestBackOff)), b.failures+1
 }
+
+// holdUntil keeps the pause from ending before a time that the API server has asked for.
+func (b *backOff) holdUntil(end time.Time) {
+	if end.After(b.until) {
+		b.until = end
+	}
+}

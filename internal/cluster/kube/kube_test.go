@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	core "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/flint/flint/internal/base/conf"
+	"github.com/flint/flint/internal/cluster/kube/launch"
 	"github.com/flint/flint/internal/testing/proctest"
 )
 
@@ -73,35 +73,6 @@ func TestASurplusIsTakenFromPodsThatHaveNotStarted(t *testing.T) {
 	}
 }
 
-func TestWhoseFaultAnEndIs(t *testing.T) {
-	const killed = "containerStatuses: [{name: side, state: {running: {}}}, {name: main, state: {terminated: {exitCode: 137, reason: %s}}}]"
-	for status, want := range map[string]string{
-		fmt.Sprintf(killed, "OOMKilled"):                                  "own: spark.executor.memoryOverhead",
-		fmt.Sprintf(killed, "Error"):                                      "own: exit status 137",
-		fmt.Sprintf(killed, "Error") + ", phase: Failed, reason: Evicted": "other: Evicted",
-		fmt.Sprintf(killed, "Error") + `, conditions: [{type: DisruptionTarget, status: "True", reason: PreemptionByScheduler}]`: "other: Preemption",
-		"phase: Failed, reason: OutOfcpu": "other: OutOfcpu",
-		"phase: Failed, initContainerStatuses: [{name: setup, state: {terminated: {exitCode: 3}}}]": "own: exit status 3",
-	} {
-		var pod core.Pod
-		proctest.Must(t, yaml.UnmarshalStrict([]byte("{spec: {containers: [{name: main}]}, status: {"+status+"}}"), &pod))
-		whose, mention, _ := strings.Cut(want, ": ")
-		if h := healthOf(&pod, conf.KubeExecutor); !h.ended || h.ownFault != (whose == "own") || !strings.Contains(h.reason, mention) {
-			t.Errorf("%s: got %+v", status, h)
-		}
-	}
-}
-
-func TestAnInitContainerWithNoImageIsAnObstacle(t *testing.T) {
-	var pod core.Pod
-	proctest.Must(t, yaml.UnmarshalStrict([]byte(`{spec: {containers: [{name: main}]}, status: {
-		containerStatuses: [{name: main, state: {waiting: {reason: PodInitializing}}}],
-		initContainerStatuses: [{name: done, state: {terminated: {}}}, {name: setup, state: {waiting: {reason: ImagePullBackOff}}}]}}`), &pod))
-	if h := healthOf(&pod, conf.KubeExecutor); h.ended || !h.noImage {
-		t.Errorf("got %+v", h)
-	}
-}
-
 func blueprintOf(settings ...string) (*blueprint, error) {
 	values := map[string]string{"spark.kubernetes.container.image": "flint"}
 	for _, setting := range settings {
@@ -135,5 +106,22 @@ func TestSparksKeysShapeThePod(t *testing.T) {
 		if _, err := blueprintOf(setting); err == nil || !strings.Contains(err.Error(), mention) {
 			t.Errorf("%s: got %v", setting, err)
 		}
+	}
+}
+
+func TestATemplateMayPutASidecarFirst(t *testing.T) {
+	const template = "flint.kubernetes.executor.podTemplate={spec: {containers: [{name: proxy, image: mesh}, {name: own}]}}"
+	b, err := blueprintOf(template, "E.podTemplateContainerName=own")
+	proctest.Must(t, err)
+	b.run("/job", launch.Order{Args: []string{"job"}})
+	proxy, own := b.Spec.Containers[0], b.Spec.Containers[1]
+	if proxy.Image != "mesh" || len(proxy.Command)+len(proxy.Env)+len(proxy.VolumeMounts) > 0 {
+		t.Errorf("the sidecar became %v", proxy)
+	}
+	if own.Image != "flint" || !slices.Equal(own.Command, []string{"/job"}) || b.Annotations[kubectlContainerAnnotation] != "own" {
+		t.Errorf("got %v with %v", own, b.Annotations)
+	}
+	if _, err := blueprintOf(template, "E.podTemplateContainerName=onw"); err == nil || !strings.Contains(err.Error(), `podTemplateContainerName is "onw"`) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -16,7 +16,8 @@ const unseenFor = time.Minute
 type claim struct {
 	created time.Time // zero until the API server has said so
 	seen    bool
-	joined  bool // its executor has, which the informer may be slow to show
+	joined  bool      // its executor has, which the informer may be slow to show
+	exited  time.Time // when its container was first seen to have ended
 }
 
 // situation is all that plan decides by.
@@ -45,6 +46,8 @@ func plan(s situation) steps {
 	for _, id := range slices.Sorted(maps.Keys(s.claims)) {
 		c := s.claims[id]
 		switch pod, exists := s.pods[id]; {
+		case pod.provisional && s.now.Sub(c.exited) < settleWait:
+			// Whether its tasks are to blame is not known yet.
 		case pod.ended:
 			out.lost[id] = sched.Loss{Reason: pod.reason, TasksAtFault: pod.ownFault}
 		case !exists && (c.seen || !c.joined && !c.created.IsZero() && s.now.Sub(c.created) > unseenFor):

@@ -29,6 +29,12 @@ const (
 	executorLabel = "flint-executor"
 )
 
+// The annotations that name the container in which Flint runs: for Flint, and for kubectl logs and exec.
+const (
+	containerAnnotation        = "flint-container"
+	kubectlContainerAnnotation = "kubectl.kubernetes.io/default-container"
+)
+
 const (
 	secretKey = "secret"
 	// nobody is the user of a pod whose template names none.
@@ -41,7 +47,25 @@ type blueprint struct {
 	localDirs []string
 }
 
-func (b *blueprint) container() *core.Container { return &b.Spec.Containers[0] }
+func (b *blueprint) container() *core.Container { return ownContainer(&b.Pod) }
+
+// chooseContainer marks the template's container of the given name, or else its first, as Flint's.
+func (b *blueprint) chooseContainer(name string, keys conf.PodKeys) error {
+	if len(b.Spec.Containers) == 0 {
+		b.Spec.Containers = []core.Container{{}}
+	}
+	i := slices.IndexFunc(b.Spec.Containers, func(c core.Container) bool { return c.Name == name })
+	if name != "" && i < 0 && len(b.Spec.Containers) > 1 {
+		return fmt.Errorf("%s is %q, and the pod template has no container of that name", keys.TemplateContainer.Name(), name)
+	}
+	if name == "" || i < 0 {
+		i = 0
+	}
+	c := &b.Spec.Containers[i]
+	c.Name = cmp.Or(c.Name, keys.Role)
+	b.Annotations = merged(map[string]string{kubectlContainerAnnotation: c.Name}, b.Annotations, map[string]string{containerAnnotation: c.Name})
+	return nil
+}
 
 func newBlueprint(s *conf.Settings, keys conf.PodKeys, cores int, memory int64, platform string) (*blueprint, error) {
 	b := new(blueprint)
@@ -52,11 +76,12 @@ func newBlueprint(s *conf.Settings, keys conf.PodKeys, cores int, memory int64, 
 	if err != nil {
 		return nil, fmt.Errorf("the pod template %s (%s): %w", keys.TemplateFile.Get(s), keys.TemplateFile.Name(), err)
 	}
-	if len(b.Spec.Containers) == 0 {
-		b.Spec.Containers = []core.Container{{}}
+	b.Annotations = merged(b.Annotations, keys.Annotations.Get(s))
+	if err := b.chooseContainer(keys.TemplateContainer.Get(s), keys); err != nil {
+		return nil, err
 	}
 	c, spec := b.container(), &b.Spec
-	c.Name, c.Image, c.WorkingDir = cmp.Or(c.Name, keys.Role), cmp.Or(keys.Image.Get(s), c.Image), cmp.Or(c.WorkingDir, launch.WorkDir)
+	c.Image, c.WorkingDir = cmp.Or(keys.Image.Get(s), c.Image), cmp.Or(c.WorkingDir, launch.WorkDir)
 	if c.Image == "" {
 		return nil, fmt.Errorf("set %s to an image built from Flint's kubernetes/Dockerfile", conf.KubeImage.Name())
 	}
@@ -70,7 +95,7 @@ func newBlueprint(s *conf.Settings, keys conf.PodKeys, cores int, memory int64, 
 	if system != "linux" {
 		return nil, fmt.Errorf("the program is built for %s, and pods run Linux: submit its package's folder with --deploy-mode cluster", platform)
 	}
-	b.Labels, b.Annotations = merged(b.Labels, keys.Labels.Get(s), map[string]string{roleLabel: keys.Role}), merged(b.Annotations, keys.Annotations.Get(s))
+	b.Labels = merged(b.Labels, keys.Labels.Get(s), map[string]string{roleLabel: keys.Role})
 	spec.NodeSelector = merged(spec.NodeSelector, conf.KubeNodes.Get(s), keys.Nodes.Get(s), map[string]string{core.LabelOSStable: system, core.LabelArchStable: arch})
 	spec.ServiceAccountName, spec.RestartPolicy, spec.EnableServiceLinks = cmp.Or(keys.Account.Get(s), spec.ServiceAccountName), core.RestartPolicyNever, new(false)
 	c.TerminationMessagePolicy = core.TerminationMessageFallbackToLogsOnError

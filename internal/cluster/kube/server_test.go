@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +30,7 @@ type fakeServer struct {
 	pods      map[string]*core.Pod
 	version   int
 	noDeletes bool
+	throttles bool
 }
 
 func newFakeServer(t *testing.T) *fakeServer {
@@ -40,7 +42,15 @@ func newFakeServer(t *testing.T) *fakeServer {
 	} {
 		method, resource, _ := strings.Cut(call, " ")
 		mux.HandleFunc(method+" "+path.Join("/api/v1/namespaces/default", resource), func(w http.ResponseWriter, r *http.Request) {
-			f.change(func() { f.calls[call]++ })
+			var throttles bool
+			f.change(func() {
+				f.calls[call]++
+				throttles = f.throttles
+			})
+			if throttles {
+				throttle(w)
+				return
+			}
 			w.Header().Set("Content-Type", "application/json")
 			serve(w, r)
 		})
@@ -58,6 +68,14 @@ func newFakeServer(t *testing.T) *fakeServer {
 }
 
 func succeed(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") }
+
+// throttle answers as API Priority and Fairness does, with the longest pause that it asks for.
+func throttle(w http.ResponseWriter) {
+	w.Header().Set("Retry-After", "32")
+	http.Error(w, "Too many requests", http.StatusTooManyRequests)
+}
+
+const throttledFor = 32 * time.Second
 
 func echo(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	core "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/flint/flint/internal/base/conf"
 	"github.com/flint/flint/internal/cluster/kube/launch"
@@ -29,7 +29,7 @@ type submitter struct {
 
 // Manager connects to the cluster that the settings name.
 func Manager(_ context.Context, s *conf.Settings) (manager.Manager, error) {
-	c, err := connect(s)
+	c, err := connect(s, func(news string) { fmt.Fprintf(os.Stderr, "flint: %q\n", news) })
 	return submitter{c, s}, err
 }
 
@@ -67,21 +67,46 @@ func (m submitter) Submit(ctx context.Context, d manager.Driver) (err error) {
 	b.Name, b.Labels[driverLabel] = d.ID, d.ID
 	b.run(inImage, order)
 	// The pod comes first, so that nothing is ever without an owner. Its container waits for the secret.
-	if err := m.create(ctx, "pods", &b.Pod); err != nil {
+	pod := &b.Pod
+	err = m.create(ctx, "pods", pod)
+	if apierrors.IsAlreadyExists(err) {
+		pod, err = m.pod(ctx, d.ID)
+	}
+	if err != nil {
 		return m.explain(err)
 	}
-	secret.ObjectMeta = meta.ObjectMeta{Name: d.ID, Labels: map[string]string{driverLabel: d.ID}, OwnerReferences: ownedBy("Pod", b.ObjectMeta)}
+	secret.ObjectMeta = meta.ObjectMeta{Name: d.ID, Labels: map[string]string{driverLabel: d.ID}, OwnerReferences: ownedBy("Pod", pod.ObjectMeta)}
 	service := &core.Service{ObjectMeta: secret.ObjectMeta, Spec: core.ServiceSpec{
 		ClusterIP: core.ClusterIPNone, Selector: map[string]string{driverLabel: d.ID, roleLabel: "driver"},
 		Ports: []core.ServicePort{{Name: "pages", Port: int32(cmp.Or(conf.UIPort.Get(s), 4040))}},
 	}}
-	if err = cmp.Or(m.create(ctx, "secrets", secret), m.create(ctx, "services", service)); err == nil {
+	// The secret comes last, since a program in the image starts as soon as it is there.
+	err = m.ensure(ctx, "services", service)
+	if err == nil {
+		err = m.ensure(ctx, "secrets", secret)
+	}
+	if err == nil {
 		err = m.start(ctx, d.ID, order.Files)
 	}
 	if err != nil {
-		return errors.Join(m.explain(err), m.remove(context.WithoutCancel(ctx), "pods", d.ID))
+		return errors.Join(m.explain(err), m.cleanUp(ctx, d.ID))
 	}
 	return nil
+}
+
+// ensure is create for an object whose stored form is of no interest.
+func (m submitter) ensure(ctx context.Context, resource string, object runtime.Object) error {
+	if err := m.create(ctx, resource, object); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return nil
+}
+
+// cleanUp deletes a driver's pod, and so all that it owns, even if ctx has ended.
+func (m submitter) cleanUp(ctx context.Context, id string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
+	defer cancel()
+	return m.remove(ctx, "pods", id)
 }
 
 // driverSettings returns the settings as they apply inside the cluster.
@@ -109,50 +134,36 @@ func (m submitter) driverSettings(d manager.Driver, inImage string, localDirs []
 
 // start waits for the driver's container, and sends it its files through the API server.
 func (m submitter) start(ctx context.Context, id string, files map[string]launch.File) error {
-	for e := (endurance{limit: conf.KubePendingTimeout.Get(m.settings)}); ; time.Sleep(pollInterval) {
+	wait := endurance{limit: conf.KubePendingTimeout.Get(m.settings)}
+	program := newUpload(m.client, id, files)
+	for {
 		pod, err := m.pod(ctx, id)
 		var h health
 		if err == nil {
-			if h = healthOf(pod, conf.KubeDriver); h.running {
-				err = m.upload(ctx, id, files)
-			}
+			h = healthOf(pod, conf.KubeDriver)
+		}
+		if h.running {
+			err = program.send(ctx)
 		}
 		switch {
-		case h.running && err == nil, h.ended && len(files) == 0:
+		case h.running && err == nil, h.ended && program.mayHaveArrived():
 			return nil
 		case h.ended:
 			return errors.New(h.reason)
-		case refused(err) && !apierrors.IsBadRequest(err): // which the proxy answers until the pod has an address
+		case m.refused(err) && !apierrors.IsBadRequest(err): // which the proxy answers until the pod has an address
 			return err
 		case err != nil:
 			h.reason = err.Error()
 		}
-		if tell, giveUp := e.endure(time.Now(), h, false); giveUp != nil {
+		if tell, giveUp := wait.endure(time.Now(), h, false); giveUp != nil {
 			return fmt.Errorf("the driver cannot start: %w", giveUp)
 		} else if tell {
 			fmt.Fprintf(os.Stderr, "flint: the driver waits: %q\n", h.reason)
 		}
-	}
-}
-
-// upload removes each file that has arrived.
-func (m submitter) upload(ctx context.Context, id string, files map[string]launch.File) error {
-	for _, f := range files {
-		content, err := os.Open(f.Path)
-		if err != nil {
+		if err := sleep(ctx, max(pollInterval, retryAfter(err))); err != nil {
 			return err
 		}
-		err = m.request("PUT", "pods").Timeout(0).Name(id + ":" + launch.UploadPort).SubResource("proxy").Suffix(f.Hash).Body(io.Reader(content)).Do(ctx).Error()
-		if content.Close(); err != nil {
-			return fmt.Errorf("send the program to its pod: %w", err)
-		}
-		for name, same := range files {
-			if same.Hash == f.Hash {
-				delete(files, name)
-			}
-		}
 	}
-	return nil
 }
 
 func stateOf(pod *core.Pod) manager.State {
@@ -194,65 +205,4 @@ func (m submitter) Kill(ctx context.Context, id string) error {
 		return err
 	}
 	return m.explain(m.remove(ctx, "pods", id))
-}
-
-// resuming passes on only what is new of a log that is read again from its start.
-type resuming struct {
-	io.Writer
-	written, at int
-}
-
-func (r *resuming) Write(p []byte) (int, error) {
-	fresh := p[min(len(p), r.written-r.at):]
-	r.at, r.written = r.at+len(p), r.written+len(fresh)
-	_, err := r.Writer.Write(fresh)
-	return len(p), err
-}
-
-func (m submitter) Follow(ctx context.Context, id string, out io.Writer, tell func(string)) (manager.State, error) {
-	log := &resuming{Writer: out}
-	for e := (endurance{limit: conf.KubePendingTimeout.Get(m.settings)}); ; time.Sleep(pollInterval) {
-		pod, err := m.pod(ctx, id)
-		if apierrors.IsNotFound(err) {
-			return manager.State{Name: "KILLED", Message: "its pod was deleted", Ended: true, ExitStatus: 1}, nil
-		} else if _, giveUp := e.endure(time.Now(), health{reason: fmt.Sprint(err)}, err == nil); giveUp != nil {
-			return manager.State{}, fmt.Errorf("lost sight of %s %w", id, giveUp)
-		} else if err != nil {
-			continue
-		}
-		state := stateOf(pod)
-		log.at = 0
-		if err = m.copyLog(ctx, pod, !state.Ended, log); !state.Ended {
-			continue
-		} else if err != nil {
-			tell("the driver's output is not whole, so its pod stays: " + m.explain(err).Error())
-		} else if conf.KubeDeleteDriver.Get(m.settings) {
-			return state, m.explain(m.remove(ctx, "pods", id))
-		}
-		return state, nil
-	}
-}
-
-// Logs takes the id of a driver, or that of an application in client mode.
-func (m submitter) Logs(ctx context.Context, id, process string, follow bool, out io.Writer) error {
-	selector := appLabel + "=" + id
-	if strings.HasPrefix(id, "driver") {
-		selector = driverLabel + "=" + id
-	}
-	if process != "" {
-		selector += "," + executorLabel + "=" + process
-	} else if strings.HasPrefix(id, "driver") {
-		selector += "," + roleLabel + "=driver"
-	}
-	pods, err := m.pods(ctx, selector)
-	if err == nil && len(pods) == 0 {
-		return fmt.Errorf("the namespace %s has no pod with the labels %s; a pod's log goes when it does", m.namespace, selector)
-	}
-	for i := range pods {
-		if len(pods) > 1 {
-			fmt.Fprintf(out, "==> %s <==\n", pods[i].Name)
-		}
-		err = errors.Join(err, m.copyLog(ctx, &pods[i], follow && i == len(pods)-1, out))
-	}
-	return m.explain(err)
 }

@@ -31,9 +31,12 @@ const (
 	UploadPort = "7079"
 	// WorkDir is the pod's own volume.
 	WorkDir = "/tmp"
+	// UploadPatience is how long a driver's pod waits for its files.
+	UploadPatience = 10 * time.Minute
 
-	programName    = "program"
-	uploadPatience = 10 * time.Minute
+	programName = "program"
+	// networkPatience is how long an executor's pod tries to reach its driver. It is well within flint.executor.startTimeout.
+	networkPatience = 15 * time.Second
 )
 
 // Order is what a pod should run.
@@ -147,8 +150,7 @@ func (o *Order) fetch(ctx context.Context) error {
 		return err
 	}
 	for _, hash := range slices.Sorted(maps.Keys(o.hashes())) {
-		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+o.From+"/"+hash, nil) // the driver made the address
-		response, err := credentials.HTTPClient().Do(request)
+		response, err := getOnceReachable(ctx, credentials.HTTPClient(), "http://"+o.From+"/"+hash)
 		if err == nil {
 			err = errors.Join(o.store(hash, response.Body), response.Body.Close())
 		}
@@ -159,6 +161,20 @@ func (o *Order) fetch(ctx context.Context) error {
 	return nil
 }
 
+// getOnceReachable waits for the pod's network, which under a service mesh is down until the proxy beside it has started.
+func getOnceReachable(ctx context.Context, client *http.Client, url string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	for start := time.Now(); ; time.Sleep(250 * time.Millisecond) {
+		response, err := client.Do(request)
+		if err == nil || ctx.Err() != nil || time.Since(start) > networkPatience {
+			return response, err
+		}
+	}
+}
+
 // receive needs no secret, since it takes nothing but the content that the pod's order names, and gives nothing out.
 func (o *Order) receive(ctx context.Context) error {
 	listener, err := net.Listen("tcp", net.JoinHostPort(os.Getenv(agent.IPVariable), UploadPort))
@@ -167,7 +183,7 @@ func (o *Order) receive(ctx context.Context) error {
 	}
 	var mu sync.Mutex
 	missing, whole := o.hashes(), make(chan struct{})
-	server := &http.Server{ReadTimeout: uploadPatience, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := &http.Server{ReadTimeout: UploadPatience, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
 		hash := filepath.Base(r.URL.Path)
@@ -187,7 +203,7 @@ func (o *Order) receive(ctx context.Context) error {
 		defer cancel()
 		_ = server.Shutdown(ctx) // it only lets the last answer out
 		return nil
-	case <-time.After(uploadPatience):
-		return fmt.Errorf("flint submit did not send the program within %v", uploadPatience)
+	case <-time.After(UploadPatience):
+		return fmt.Errorf("flint submit did not send the program within %v", UploadPatience)
 	}
 }
