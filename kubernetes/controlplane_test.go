@@ -38,8 +38,9 @@ func TestMain(m *testing.M) {
 		m.Run()
 		return
 	}
+	os.Setenv("CGO_ENABLED", "0") // the image has no C library
 	proctest.WithPrograms(func(dir string) {
-		const setUp = `bin=$(../.ci/install kubernetes) && exec unshare --user --map-root-user --net --mount sh -ec '
+		const setUp = `bin=$(../.ci/install buildah kubernetes) && exec unshare --user --map-root-user --net --mount sh -ec '
 			ip link set lo up; ip address add 10.7.0.1/16 dev lo
 			mount -t tmpfs mnt /mnt; mkdir /mnt/bin; mount --bind "$0" /mnt/bin; PATH=$1:$PATH; shift; exec "$@"' "$0" "$bin" "$@"`
 		cmd := exec.Command("sh", append([]string{"-c", setUp, dir}, os.Args...)...)

@@ -3,9 +3,9 @@
 package kubernetes_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -36,8 +37,20 @@ type kubelet struct {
 type container struct {
 	*proctest.Process
 	ip, status string
-	endsAs     string // fields of the pod's last status, if it is no plain exit
+	endsAs     string // OOMKilled or an eviction, if it is no plain exit
+	exited     time.Time
+	rotatedAt  atomic.Int64 // the number of the first line in the log's current file
 }
+
+// The fields of an evicted pod's status.
+const (
+	nodePressure = `reason: Evicted, message: "The node was low on resource: memory. ",
+		conditions: [{type: DisruptionTarget, status: "True", reason: TerminationByKubelet, message: The node was low on memory.}]`
+	ownDiskLimit = `reason: Evicted, message: 'Usage of EmptyDir volume "flint-work" exceeds the limit "1Mi". '`
+)
+
+// teardown is the time from the end of an evicted pod's container until its phase and reason are reported.
+const teardown = 400 * time.Millisecond
 
 // Pods with these images never start.
 const missingImage, idleImage = "missing", "idle"
@@ -71,7 +84,7 @@ func (k *kubelet) container(pod string) *container {
 	return k.containers[pod]
 }
 
-// end kills a pod's process, and reports that with the given fields of its status.
+// end kills a pod's process, and reports that as a plain exit, as OOMKilled or as an eviction.
 func (k *kubelet) end(pod, as string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -79,14 +92,68 @@ func (k *kubelet) end(pod, as string) {
 	k.containers[pod].Signal(syscall.SIGKILL)
 }
 
+// rotate starts a new file for a pod's log. Those who follow it go on, and the others no longer get the old lines.
+func (k *kubelet) rotate(pod string) {
+	c := k.container(pod)
+	c.rotatedAt.Store(int64(strings.Count(c.Output(), "\n")))
+}
+
+// serveLog answers /containerLogs/NAMESPACE/POD/CONTAINER. A line's time stamp is its number.
 func (k *kubelet) serveLog(w http.ResponseWriter, r *http.Request) {
-	c := k.container(strings.Split(r.URL.Path, "/")[3])
-	for sent, more := 0, c != nil; more && r.Context().Err() == nil; time.Sleep(20 * time.Millisecond) {
+	path := strings.Split(r.URL.Path, "/")
+	c := k.container(path[3])
+	if c == nil || path[4] == sidecar {
+		fmt.Fprintln(w, "this is not Flint's log")
+		return
+	}
+	for next, more := int(c.rotatedAt.Load()), true; more && r.Context().Err() == nil; time.Sleep(20 * time.Millisecond) {
 		more = r.FormValue("follow") == "true" && !c.Ended()
-		n, _ := io.WriteString(w, c.Output()[sent:])
-		sent += n
+		for lines := strings.Split(c.Output(), "\n"); next < len(lines)-1; next++ {
+			if r.FormValue("timestamps") == "true" {
+				fmt.Fprint(w, time.UnixMilli(int64(next)).Format(time.RFC3339Nano), " ")
+			}
+			fmt.Fprintln(w, lines[next])
+		}
 		w.(http.Flusher).Flush()
 	}
+}
+
+// flintContainer is the last, since the tests put a sidecar first. The sidecar is only reported, as running for ever.
+func flintContainer(pod *core.Pod) core.Container {
+	return pod.Spec.Containers[len(pod.Spec.Containers)-1]
+}
+
+func containerStatuses(pod *core.Pod, state string) string {
+	const status = "{name: %s, image: i, imageID: i, ready: false, restartCount: 0, state: %s}"
+	statuses := fmt.Sprintf(status, flintContainer(pod).Name, state)
+	if len(pod.Spec.Containers) > 1 {
+		statuses = fmt.Sprintf(status, sidecar, "{running: {}}") + ", " + statuses
+	}
+	return "containerStatuses: [" + statuses + "]"
+}
+
+// lastStatus returns the fields of a pod's status once its process has ended.
+func (c *container) lastStatus(pod *core.Pod) string {
+	c.exited = cmp.Or(c.exited, time.Now())
+	code, phase, reason := c.Wait(), "phase: Failed", "Error"
+	if code == 0 {
+		phase, reason = "phase: Succeeded", "Completed"
+	} else if code < 0 {
+		code = 137
+	}
+	evicted := c.endsAs == nodePressure || c.endsAs == ownDiskLimit
+	switch {
+	case evicted && time.Since(c.exited) > teardown:
+		phase += ", " + c.endsAs
+	case evicted, len(pod.Spec.Containers) > 1:
+		phase = "phase: Running"
+	case c.endsAs == "OOMKilled":
+		reason = c.endsAs
+	}
+	// An hour ago, so that a sweep need not be waited for.
+	finished := c.exited.Add(-time.Hour).Format(time.RFC3339)
+	state := fmt.Sprintf("{terminated: {exitCode: %d, reason: %s, message: %q, finishedAt: %q}}", code, reason, c.Output(), finished)
+	return phase + ", " + containerStatuses(pod, state)
 }
 
 // syncAll ignores errors, since the API server may be down and the next round tries again.
@@ -96,17 +163,14 @@ func (k *kubelet) syncAll() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, pod := range pods.Items {
-		if pod.Spec.Containers[0].Image != idleImage {
+		if flintContainer(&pod).Image != idleImage {
 			_ = k.sync(&pod, "/api/v1/namespaces/"+pod.Namespace+"/pods/"+pod.Name)
 		}
 	}
 }
 
 func (k *kubelet) sync(pod *core.Pod, path string) error {
-	c, spec := k.containers[pod.Name], pod.Spec.Containers[0]
-	state := func(text string) string {
-		return fmt.Sprintf("containerStatuses: [{name: %s, image: i, imageID: i, ready: false, restartCount: 0, state: %s}]", spec.Name, text)
-	}
+	c, spec := k.containers[pod.Name], flintContainer(pod)
 	report := func(status string) error { return k.call("PATCH", path+"/status", "status: {"+status+"}", nil) }
 	switch {
 	case pod.DeletionTimestamp != nil && (c == nil || c.Ended()):
@@ -119,27 +183,13 @@ func (k *kubelet) sync(pod *core.Pod, path string) error {
 	case pod.Spec.NodeName == "":
 		return k.call("POST", path+"/binding", fmt.Sprintf("{metadata: {name: %s}, target: {name: node-%d}}", pod.Name, pod.Name[len(pod.Name)-1]%2), nil)
 	case spec.Image == missingImage:
-		return report(state(`{waiting: {reason: ImagePullBackOff, message: Back-off pulling image}}`))
+		return report(containerStatuses(pod, `{waiting: {reason: ImagePullBackOff, message: Back-off pulling image}}`))
 	case c == nil:
 		return k.run(pod)
 	}
-	status := fmt.Sprintf("phase: Running, podIP: %s, podIPs: [{ip: %[1]s}], %s", c.ip, state("{running: {}}"))
+	status := fmt.Sprintf("phase: Running, podIP: %s, podIPs: [{ip: %[1]s}], %s", c.ip, containerStatuses(pod, "{running: {}}"))
 	if c.Ended() {
-		code, phase, reason := c.Wait(), "Failed", "Error"
-		if code == 0 {
-			phase, reason = "Succeeded", "Completed"
-		} else if code < 0 {
-			code = 137
-		}
-		if c.endsAs == "OOMKilled" {
-			reason = c.endsAs
-		}
-		// An hour ago, so that a sweep need not be waited for.
-		status = fmt.Sprintf("phase: %s, %s", phase, state(fmt.Sprintf("{terminated: {exitCode: %d, reason: %s, message: %q, finishedAt: %q}}",
-			code, reason, c.Output(), time.Now().Add(-time.Hour).Truncate(time.Hour).Format(time.RFC3339))))
-		if c.endsAs == "Evicted" {
-			status += ", reason: Evicted, message: The node was low on memory."
-		}
+		status = c.lastStatus(pod)
 	}
 	if status == c.status {
 		return nil
@@ -152,7 +202,7 @@ func (k *kubelet) sync(pod *core.Pod, path string) error {
 }
 
 func (k *kubelet) run(pod *core.Pod) error {
-	spec, n := pod.Spec.Containers[0], len(k.containers)
+	spec, n := flintContainer(pod), len(k.containers)
 	c, home := &container{ip: fmt.Sprintf("10.7.%d.%d", 1+n/200, 1+n%200)}, filepath.Join(k.dir, pod.Name)
 	expand := strings.NewReplacer("$$", "$", "$(FLINT_POD_IP)", c.ip).Replace
 	env := []string{"PATH=" + programs + ":/usr/bin:/bin", "KUBERNETES_SERVICE_HOST=" + machineIP, "KUBERNETES_SERVICE_PORT=6443"}
@@ -174,19 +224,25 @@ func (k *kubelet) run(pod *core.Pod) error {
 		env = append(env, v.Name+"="+v.Value)
 	}
 	// The pod's own /tmp comes last, since it hides the others' sources.
-	script, last := "mount -t tmpfs run /run\n", ""
+	script, last, root := "mount -t tmpfs run /run\n", "", ""
+	start := "cd " + spec.WorkingDir + `; exec "$@"`
+	if spec.Image == builtImage {
+		root = builtRoot
+		script = fmt.Sprintf("for dir in proc dev; do mkdir -p %s/$dir; mount --rbind /$dir %[1]s/$dir; done\n", root)
+		start = fmt.Sprintf(`PATH=%s exec /usr/bin/unshare --map-user=%d --root=%s --wd=%s "$@"`, imagePath, *pod.Spec.SecurityContext.RunAsUser, root, spec.WorkingDir)
+	}
 	for _, mount := range spec.VolumeMounts {
 		source := filepath.Join(home, mount.Name)
 		if err := k.fill(pod, mount.Name, source); err != nil {
 			return err
 		}
-		if line := fmt.Sprintf("mkdir -p %s; mount --bind %s %[1]s\n", mount.MountPath, source); mount.MountPath == "/tmp" {
+		if line := fmt.Sprintf("mkdir -p %s; mount --bind %s %[1]s\n", root+mount.MountPath, source); mount.MountPath == "/tmp" {
 			last = line
 		} else {
 			script += line
 		}
 	}
-	args := []string{"--mount", "sh", "-ec", script + last + "cd " + spec.WorkingDir + `; exec "$@"`, "sh"}
+	args := []string{"--mount", "sh", "-ec", script + last + start, "sh"}
 	for _, arg := range append(spec.Command, spec.Args...) {
 		args = append(args, expand(arg))
 	}

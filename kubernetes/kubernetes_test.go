@@ -41,6 +41,7 @@ func TestIntegrationKubernetes(t *testing.T) {
 	for name, test := range map[string]func(*space){
 		"cluster": clusterMode, "client": clientMode, "image": programInImage, "faults": lostPods, "quota": quota, "kill": killedDrivers,
 		"mistakes": mistakes, "dynamic": dynamicAllocation, "scale": fiveHundred, "restart": func(s *space) { restartedServer(s, t) },
+		"mesh": serviceMesh, "disk": fullDisk, "throttle": throttledCalls, "built": jobInBuiltImage,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &space{T: t, kubelet: k, name: name, data: "/mnt/" + name}
@@ -168,8 +169,8 @@ func lostPods(s *space) {
 	p := s.submit("-c spark.task.maxFailures=1 JOB GATE")
 	pods := s.atGate(2)
 	proctest.Must(s, s.call("DELETE", s.path("pods/"+pods[0].Name), "{}", nil))
-	s.end(pods[1].Name, "Evicted")
-	p.Await("Evicted")
+	s.end(pods[1].Name, nodePressure)
+	p.Await("low on memory")
 	s.right(p, "was deleted", "joined on node-")
 
 	p = s.submit("-c spark.task.maxFailures=1 JOB GATE")
@@ -182,14 +183,22 @@ func lostPods(s *space) {
 
 func restartedServer(s *space, whole *testing.T) {
 	p := s.submit("JOB GATE")
-	pods := s.atGate(2)
+	id, pods := p.Await(`submitted (\S+);`), s.atGate(2)
+	p.Await("started app")
 	s.apiServer.Kill()
+	s.rotate(id)
 	s.end(pods[0].Name, "")
 	s.startAPIServer(whole)
-	p.Await("joined on")
-	if s.right(p); strings.Count(p.Output(), "started app") != 1 {
+	if s.right(p, "executor lost", "some lines may be missing"); strings.Count(p.Output(), "started app") != 1 {
 		s.Errorf("the log was shown twice:\n%s", p.Output())
 	}
+	s.as("submitter", "submit --kill "+id).Ends(0) // the pod has stayed
+}
+
+func fullDisk(s *space) {
+	p := s.drive("-c spark.task.maxFailures=1 JOB GATE")
+	s.end(s.atGate(2)[0].Name, ownDiskLimit)
+	p.Ends(1, "its own disk limit", `"flint-work" exceeds the limit "1Mi"`)
 }
 
 func quota(s *space) {
