@@ -35,7 +35,8 @@ func TestMain(m *testing.M) {
 	flint.Init()
 	checkpoints, err := os.MkdirTemp("", "checkpoints")
 	if err == nil {
-		sc, err = flint.NewContext(ctx, flint.NewConf().Set("spark.default.parallelism", "2").Set("spark.checkpoint.dir", checkpoints))
+		c := flint.NewConf().Set("spark.default.parallelism", "2").Set("spark.checkpoint.dir", checkpoints)
+		sc, err = flint.NewContext(ctx, c.Set("flint.task.retryWait", "1ms"))
 	}
 	if err != nil {
 		log.Fatal(err)
@@ -65,7 +66,7 @@ func start(t testing.TB, master string, settings ...string) app {
 	t.Helper()
 	a := app{recorder: &recorder{}, scratch: proctest.LocalDir(t)}
 	c := flint.NewConf().SetMaster(master).Set("spark.local.dir", a.scratch).Set("spark.log.level", "ERROR").Set("spark.ui.enabled", "false").
-		Set("spark.scheduler.listenerbus.eventqueue.capacity", "1000000")
+		Set("spark.scheduler.listenerbus.eventqueue.capacity", "1000000").Set("flint.task.retryWait", "1ms")
 	for _, setting := range settings {
 		key, value, _ := strings.Cut(setting, "=")
 		c.Set(key, value)
