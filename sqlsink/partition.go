@@ -19,26 +19,30 @@ import (
 //  2. Its transaction commits. It is the one attempt that added the rows.
 //  3. Its transaction fails, and then the marker is there. Another attempt won the race, or its own commit went
 //     through and the answer was lost. It checks its rows as in 1.
-//  4. Its transaction fails, and there is no marker. Nothing was added, and the attempt fails.
+//  4. Its transaction fails, and there is no marker. The attempt fails. If its commit is still on its way, the
+//     next attempt meets 1 or 3.
+//  5. Its transaction fails, and it cannot learn whether there is a marker. The attempt fails, and the next finds out.
 type loader[T any] struct {
-	Database
-	id, table  string
+	db         Database
+	id         string
 	partitions int
-	names      []string // of the table's columns
-	exec       func(context.Context, *sql.Tx, iter.Seq[T]) error
+
+	// One of these is set.
+	table *table
+	exec  func(context.Context, *sql.Tx, iter.Seq[T]) error
 }
 
-func (l loader[T]) Write(ctx context.Context, task *connector.Task, rows iter.Seq[T]) (none struct{}, _ error) {
-	c, err := l.open(ctx)
-	if err != nil {
-		return none, err
+func (l loader[T]) Write(ctx context.Context, task *connector.Task, rows iter.Seq[T]) (struct{}, error) {
+	a := &attempt[T]{loader: l, settings: task.Settings, partition: task.Partition, rows: rows}
+	return struct{}{}, a.run(ctx)
+}
+
+// target is what the load's markers say it writes to.
+func (l loader[T]) target() string {
+	if l.table == nil {
+		return ""
 	}
-	defer c.close()
-	if err := c.noteWriting(ctx); err != nil {
-		return none, err
-	}
-	p := &partition[T]{loader: l, connection: c, index: task.Partition, rows: rows}
-	return none, p.load(ctx)
+	return l.table.target()
 }
 
 func (l loader[T]) changed(format string, args ...any) error {
@@ -48,106 +52,124 @@ func (l loader[T]) changed(format string, args ...any) error {
 	)
 }
 
-// partition is one attempt at one partition.
-type partition[T any] struct {
-	loader     loader[T]
-	connection *connection
-	index      int
+// attempt is one attempt at one partition.
+type attempt[T any] struct {
+	loader    loader[T]
+	settings  connector.Settings
+	partition int
 
 	rows         iter.Seq[T]
 	begun, ended atomic.Bool // the user's func may range over the rows on another goroutine
 	fingerprint  fingerprint // is whole once ended is set
 }
 
-func (p *partition[T]) load(ctx context.Context) error {
-	committed, found, err := p.findMarker(ctx)
+// run tells apart the cases that the comment on loader lists.
+func (a *attempt[T]) run(ctx context.Context) error {
+	c, err := a.loader.db.connect(ctx, a.settings)
 	if err != nil {
-		return final(err)
+		return err
+	}
+	defer c.close()
+	committed, found, err := c.marker(ctx, a.loader.id, a.partition)
+	if err != nil {
+		return classify(err)
 	}
 	if found {
-		return p.verify(ctx, committed)
+		return a.verify(ctx, committed) // case 1
 	}
-	addErr := p.add(ctx)
-	if addErr == nil {
-		return nil
+	failure := a.commit(ctx, c)
+	if failure == nil {
+		return nil // case 2
 	}
-	if committed, found, _ = p.findMarker(ctx); found {
-		return p.verify(ctx, committed)
-	}
-	if p.loader.table != "" {
-		return fmt.Errorf("the table %s: %w", p.loader.table, final(addErr))
-	}
-	return final(addErr)
+	c.close() // which ends the transaction, whatever state it is in
+	return a.afterFailure(ctx, failure)
 }
 
-func (p *partition[T]) findMarker(ctx context.Context) (m marker, found bool, err error) {
-	markers, err := p.connection.markers(ctx, p.loader.id, p.index, p.index)
-	m, found = markers[p.index]
-	return m, found && err == nil, err
+// afterFailure finds out what a failed transaction means. It asks on a new connection, as the old may be broken.
+func (a *attempt[T]) afterFailure(ctx context.Context, failure error) error {
+	if a.loader.table != nil {
+		failure = fmt.Errorf("the table %s: %w", a.loader.table.name, failure)
+	}
+	var committed marker
+	var found bool
+	err := a.loader.db.withConnection(ctx, a.settings, func(c *connection) (err error) {
+		committed, found, err = c.marker(ctx, a.loader.id, a.partition)
+		return err
+	})
+	switch {
+	case err != nil:
+		// Case 5. The failure is not classified: a broken constraint may only mean that another attempt has won.
+		return fmt.Errorf("%w; and then, looking for the partition's marker: %w", failure, err)
+	case found:
+		return a.verify(ctx, committed) // case 3
+	default:
+		return classify(failure) // case 4
+	}
 }
 
-// add commits the rows together with their marker.
-func (p *partition[T]) add(ctx context.Context) error {
-	tx, err := p.connection.BeginTx(ctx, nil)
+// commit writes the rows and their marker in one transaction.
+func (a *attempt[T]) commit(ctx context.Context, c *connection) error {
+	if err := c.noteWriting(ctx); err != nil {
+		return err
+	}
+	tx, err := c.begin(ctx, a.loader.exec != nil)
 	if err != nil {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // it fails after a commit
-	if p.loader.exec != nil {
-		err = p.loader.exec(ctx, tx, p.all)
-	} else {
-		err = insert(ctx, p.connection, tx, p.loader.table, p.loader.names, p.all)
+	if err := a.write(ctx, c, tx.Tx); err != nil {
+		return err
 	}
+	own, err := a.ownMarker(ctx)
 	if err != nil {
 		return err
 	}
-	own, err := p.marker(ctx)
-	if err != nil {
+	if err := c.record(ctx, tx.Tx, a.loader.id, a.partition, own); err != nil {
 		return err
 	}
-	if err := p.connection.record(ctx, tx, p.loader.id, p.index, own); err != nil {
-		return err
+	return tx.commit(ctx)
+}
+
+func (a *attempt[T]) write(ctx context.Context, c *connection, tx *sql.Tx) error {
+	if a.loader.exec != nil {
+		return explainCommit(a.loader.exec(ctx, tx, a.all))
 	}
-	return tx.Commit()
+	return writeRows(ctx, c, tx, a.loader.table, a.all)
 }
 
 // verify checks that what was committed is this attempt's rows.
-func (p *partition[T]) verify(ctx context.Context, committed marker) error {
-	own, err := p.marker(ctx)
+func (a *attempt[T]) verify(ctx context.Context, committed marker) error {
+	own, err := a.ownMarker(ctx)
 	if err != nil || own == committed {
 		return err
 	}
-	return p.loader.changed(
-		"partition %d had %d rows, and now has %d that differ",
-		p.index,
-		committed.fingerprint.rows,
-		own.fingerprint.rows,
-	)
+	return a.loader.changed("partition %d had %d rows, and now has %d that differ",
+		a.partition, committed.fingerprint.rows, own.fingerprint.rows)
 }
 
-// marker returns the one for all of the attempt's rows, which it reads if nothing has yet.
-func (p *partition[T]) marker(ctx context.Context) (marker, error) {
-	if !p.begun.Load() {
-		p.all(func(T) bool { return false })
+// ownMarker returns the marker for all of the attempt's rows, which it reads if nothing has yet.
+func (a *attempt[T]) ownMarker(ctx context.Context) (marker, error) {
+	if !a.begun.Load() {
+		a.all(func(T) bool { return false })
 	}
 	// If computing the rows fails, a loop on another goroutine just ends, and only ctx tells.
-	if !p.ended.Load() || ctx.Err() != nil {
+	if !a.ended.Load() || ctx.Err() != nil {
 		return marker{}, errors.Join(errors.New("the rows were not read to their end"), context.Cause(ctx))
 	}
-	return marker{partitions: p.loader.partitions, target: p.loader.table, fingerprint: p.fingerprint}, nil
+	return marker{partitions: a.loader.partitions, target: a.loader.target(), fingerprint: a.fingerprint}, nil
 }
 
 // all passes on the rows for as long as yield wants them, and takes the fingerprint of every one.
-func (p *partition[T]) all(yield func(T) bool) {
-	p.begun.Store(true)
+func (a *attempt[T]) all(yield func(T) bool) {
+	a.begun.Store(true)
 	c, _ := codec.For[T]() // Check has tried it
 	var encoded []byte
 	more := true
-	for row := range p.rows {
+	for row := range a.rows {
 		encoded = c.Append(encoded[:0], row)
-		p.fingerprint.rows++
-		p.fingerprint.sum += int64(codec.Hash(encoded))
+		a.fingerprint.rows++
+		a.fingerprint.sum += int64(codec.Hash(encoded))
 		more = more && yield(row)
 	}
-	p.ended.Store(true)
+	a.ended.Store(true)
 }

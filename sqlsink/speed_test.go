@@ -24,7 +24,7 @@ func BenchmarkBesideCopy(b *testing.B) {
 		ID, Cents int64
 		Customer  string
 	}
-	url, file, text := servers.PostgreSQL(b), filepath.Join(b.TempDir(), "orders.csv"), []byte("id,cents,customer\n")
+	url, file, text := servers.PostgreSQL(b).Source, filepath.Join(b.TempDir(), "orders.csv"), []byte("id,cents,customer\n")
 	for i := range rows {
 		text = fmt.Appendf(text, "%d,%d,customer %d\n", i, i%9973, i%100_003)
 	}

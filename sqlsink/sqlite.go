@@ -3,10 +3,27 @@ package sqlsink
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/flint/flint/connector"
 )
+
+func (c *connection) startSQLiteSession(ctx context.Context) error {
+	// SQLite has one writer at a time, so tasks take turns.
+	_, err := c.ExecContext(ctx, "PRAGMA busy_timeout = 3600000")
+	return err
+}
+
+// setSQLiteType follows SQLite's rule for a declared type's affinity. Only a column of text keeps a number's digits.
+func (c *column) setSQLiteType() {
+	declared := strings.ToUpper(c.typeName)
+	has := func(part string) bool { return strings.Contains(declared, part) }
+	c.kind = dynamicColumn
+	if !has("INT") && (has("CHAR") || has("CLOB") || has("TEXT")) {
+		c.kind = textColumn
+	}
+}
 
 // writtenFiles has the SQLite file that each running task loads, under the task's context.
 var writtenFiles sync.Map
@@ -35,13 +52,10 @@ func (c *connection) checkNotWriting(task context.Context) error {
 
 // lockingFile returns the path of a SQLite database whose readers keep writers waiting, or else nothing.
 func (c *connection) lockingFile(ctx context.Context) (file string, err error) {
-	if c.dialect == sqlite {
-		err = c.QueryRowContext(
-			ctx,
-			`SELECT IIF(journal_mode = 'wal', '', file) FROM pragma_database_list, pragma_journal_mode WHERE name = 'main'`,
-		).Scan(
-			&file,
-		)
+	if c.dialect != sqlite {
+		return "", nil
 	}
-	return file, final(err)
+	const query = `SELECT IIF(journal_mode = 'wal', '', file) FROM pragma_database_list, pragma_journal_mode WHERE name = 'main'`
+	err = c.QueryRowContext(ctx, query).Scan(&file)
+	return file, classify(err)
 }

@@ -102,7 +102,7 @@ func TestSQLite(t *testing.T) {
 	suite(t, sqlsink.Database{Driver: "sqlite", Source: filepath.Join(t.TempDir(), "db")})
 }
 
-func suite(t *testing.T, db sqlsink.Database) {
+func open(t *testing.T, db sqlsink.Database) database {
 	source := db.Source
 	if db.Driver == "sqlite" {
 		// The killed tasks of a job that has ended may hold the file for a moment more.
@@ -110,19 +110,55 @@ func suite(t *testing.T, db sqlsink.Database) {
 	}
 	pool, err := sql.Open(db.Driver, source)
 	proctest.Must(t, err)
-	defer pool.Close()
+	t.Cleanup(func() { pool.Close() })
+	return database{t, db, pool}
+}
+
+// fresh drops what an earlier test has left, and makes the table numbers.
+func (d database) fresh() {
+	d.exec("DROP TABLE IF EXISTS numbers")
+	d.exec("DROP TABLE IF EXISTS flint_transactions")
+	d.exec("CREATE TABLE numbers (n BIGINT NOT NULL)")
+}
+
+// run runs a test with a fresh database.
+func (d database) run(name string, test func(database)) {
+	d.Run(name, func(t *testing.T) {
+		d.T = t
+		d.fresh()
+		test(d)
+	})
+}
+
+// fails checks that an error has come at the first try, and mentions each of some texts.
+func (d database) fails(err error, mentions ...string) {
+	d.Helper()
+	for _, mention := range mentions {
+		if err == nil || !strings.Contains(err.Error(), mention) || strings.Contains(err.Error(), "4 times") {
+			d.Errorf("got %v; want an error at the first try that mentions %q", err, mention)
+		}
+	}
+}
+
+// finds checks the number of rows that follow a FROM.
+func (d database) finds(want int, from string) {
+	d.Helper()
+	var got int
+	if err := d.pool.QueryRow("SELECT COUNT(*) FROM " + from).Scan(&got); err != nil || got != want {
+		d.Errorf("%s has %d rows, want %d: %v", from, got, want, err)
+	}
+}
+
+func suite(t *testing.T, db sqlsink.Database) {
+	d := open(t, db)
 	for name, test := range map[string]func(database){
 		"plain inserts double rows": plainInserts, "killed executors": killedExecutors, "speculation": speculation, "a killed driver": killedDriver,
 		"a changed load": changedLoad, "own statements": ownStatements, "values": values, "text as bytes": textAsBytes, "a query into its own database": ownDatabase,
 		"money, dates and nulls": moneyDatesAndNulls, "mistakes": mistakes, "markers of version 1": storedMarkers,
+		"upsert": upsert, "upsert with killed executors": upsertWithKilledExecutors, "upsert's mistakes": upsertMistakes,
+		"upsert and another unique index": upsertAndAnotherIndex, "lost commits": lostCommits,
 	} {
-		t.Run(name, func(t *testing.T) {
-			d := database{t, db, pool}
-			d.exec("DROP TABLE IF EXISTS numbers")
-			d.exec("DROP TABLE IF EXISTS flint_transactions")
-			d.exec("CREATE TABLE numbers (n BIGINT NOT NULL)")
-			test(d)
-		})
+		d.run(name, test)
 	}
 }
 
@@ -346,10 +382,19 @@ func mistakes(d database) {
 		"the load's id":     sqlsink.Insert(d.Context(), rows, d.Database, "numbers", ""),
 		"no column id":      queryErr,
 	} {
-		if err == nil || !strings.Contains(err.Error(), mention) || strings.Contains(err.Error(), "4 times") {
-			d.Errorf("got %v; want an error at the first try that mentions %q", err, mention)
-		}
+		d.fails(err, mention)
 	}
+}
+
+// lostCommits has the database forget a partition, as after a failover to a replica that lags.
+func lostCommits(d database) {
+	db := d.Database
+	forgetful := numbers(d.context("local[1]", map[string]string{}), rowCount, nil)
+	err := sqlsink.Exec(d.Context(), forgetful, db, "load", func(ctx context.Context, tx *sql.Tx, rows iter.Seq[number]) error {
+		_, err := tx.ExecContext(ctx, "DELETE FROM flint_transactions WHERE part = 0")
+		return err
+	})
+	d.fails(err, "has lost 1 of the 4 partitions")
 }
 
 func storedMarkers(d database) {
