@@ -145,7 +145,8 @@ func (c *connection) read(ctx context.Context, f func(querier) error) error {
 	if err := f(tx); err != nil {
 		return err
 	}
-	return tx.Commit()
+	_ = tx.Commit() // all has been read, even if the connection has broken since
+	return nil
 }
 
 // queryAll calls scan for each row of a query.

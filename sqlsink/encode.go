@@ -33,7 +33,10 @@ func hasValueMethod(s *columns.Shape) bool {
 	if s.Kind == columns.Pointer { // whose nil is null, unless the method is the pointer's own
 		return s.Type.Reflect.Implements(valuerType) && !s.Elem.Type.Reflect.Implements(valuerType)
 	}
-	return s.Type.Reflect.Implements(valuerType) || reflect.PointerTo(s.Type.Reflect).Implements(valuerType)
+	// Package sql ignores a pointer's method on a number, a string or bytes, and takes the value itself.
+	t := s.Type.Reflect
+	isCompound := t.Kind() == reflect.Struct || t.Kind() == reflect.Array || s.Kind == columns.List || s.Kind == columns.Map
+	return t.Implements(valuerType) || isCompound && reflect.PointerTo(t).Implements(valuerType)
 }
 
 // encoder returns that for fields of a shape, or an error if the column does not hold them.

@@ -59,6 +59,7 @@ var (
 		1906, // a generated column, in MariaDB
 		3105, // a generated column, in MySQL
 		3819, // a CHECK constraint
+		3988, // as 1366, for an argument in MySQL
 	}
 	permanentSQLiteCodes = []int{
 		1,  // SQLITE_ERROR

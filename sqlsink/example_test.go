@@ -11,6 +11,36 @@ import (
 	"github.com/flint/flint/sqlsink"
 )
 
+// The second load changes one row and adds another.
+func ExampleUpsert() {
+	type stock struct {
+		ID    int
+		Count int
+	}
+	ctx := context.Background()
+	sc, err := flint.NewContext(ctx, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer sc.Close()
+	dir, _ := os.MkdirTemp("", "example")
+	defer os.RemoveAll(dir)
+	db := sqlsink.Database{Driver: "sqlite", Source: dir + "/shop.db"}
+	pool, _ := sql.Open(db.Driver, db.Source)
+	defer pool.Close()
+	if _, err := pool.Exec("CREATE TABLE stock (id INTEGER PRIMARY KEY, count INTEGER)"); err != nil {
+		log.Fatal(err)
+	}
+
+	fmt.Println(sqlsink.Upsert(ctx, flint.Parallelize(sc, []stock{{1, 10}, {2, 20}}), db, "stock", "monday", "id"))
+	fmt.Println(sqlsink.Upsert(ctx, flint.Parallelize(sc, []stock{{2, 25}, {3, 30}}), db, "stock", "tuesday", "id"))
+	fmt.Println(sqlsink.Query[stock](sc, db, "SELECT * FROM stock", "id").Collect(ctx))
+	// Output:
+	// <nil>
+	// <nil>
+	// [{1 10} {2 25} {3 30}] <nil>
+}
+
 // A load that runs twice adds its rows once.
 func Example() {
 	type city struct {

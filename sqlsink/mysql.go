@@ -152,7 +152,6 @@ func checkEngine(ctx context.Context, q querier, table string) error {
 
 // MySQL's numbers for errors that have a meaning of their own here.
 const (
-	mysqlNotSupported    = 1235
 	mysqlSubqueryTooLong = 1242
 	mysqlRefusedInXA     = 1399
 )
@@ -164,13 +163,13 @@ const (
 // The transaction is never prepared, so the server rolls it back when the connection closes.
 func forbidCommits(ctx context.Context, tx *sql.Tx) (commit []string, err error) {
 	id := "'flint-" + rand.Text() + "'"
-	// MySQL refuses temporary tables in XA unless this is off. MariaDB allows them, and has no such variable.
-	_, _ = tx.ExecContext(ctx, "SET SESSION xa_detach_on_prepare = OFF")
 	if _, err := tx.ExecContext(ctx, "COMMIT AND NO CHAIN NO RELEASE"); err != nil {
 		return nil, err
 	}
+	// MySQL refuses temporary tables in XA unless this is off. MariaDB allows them, and has no such variable.
+	_, _ = tx.ExecContext(ctx, "SET SESSION xa_detach_on_prepare = OFF")
 	_, err = tx.ExecContext(ctx, "XA START "+id)
-	if serverErrorOf(err).number == mysqlNotSupported { // as in a Galera cluster
+	if lacksXA := serverErrorOf(err).number != 0 && !isOutage(err); lacksXA { // as a Galera cluster does
 		_, err = tx.ExecContext(ctx, "START TRANSACTION")
 		return nil, err
 	}

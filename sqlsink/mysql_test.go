@@ -6,7 +6,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"flag"
 	"iter"
 	"math"
 	"net/netip"
@@ -25,11 +24,12 @@ import (
 	"github.com/flint/flint/sqlsink"
 )
 
-var useMySQL = flag.Bool("mysql", false, "run TestIntegrationMariaDB on Oracle's MySQL")
+// useMySQL runs TestIntegrationMariaDB on Oracle's MySQL.
+var useMySQL = os.Getenv("FLINT_TEST_MYSQL") != ""
 
 func TestIntegrationMariaDB(t *testing.T) {
 	start := servers.MariaDB
-	if *useMySQL {
+	if useMySQL {
 		start = servers.MySQL
 	}
 	server := start(t)
@@ -103,7 +103,6 @@ func mysqlTypes(d database) {
 	trip[int64](c, "JSON", "", math.MaxInt64)
 	trip(c, "JSON", "", []byte(`{"a": 1}`))
 	refusesValue(c, "VARCHAR(2)", "'v'", "abc")
-	refusesValue(c, "TEXT CHARACTER SET latin1", "Incorrect string value", "😀")
 	refusesValue(c, "ENUM('a')", "'v'", "b")
 	refusesValue[int64](c, "ENUM('1', '0')", "does not go with")
 	refusesType[[]string](c, "INT")
@@ -117,10 +116,12 @@ func mysqlTypes(d database) {
 		proctest.Must(d, d.pool.QueryRow("SELECT ST_GeomFromText('"+text+"')").Scan(&shape))
 		trip(c, name, "ST_AsText(v) = ST_AsText(ST_GeomFromText('"+text+"'))", shape)
 	}
-	if *useMySQL {
+	if useMySQL {
 		trip(c, "VECTOR(1)", "VECTOR_TO_STRING(v) = '[1.00000e+00]'", []byte{0, 0, 0x80, 0x3f})
+		refusesValue(c, "TEXT CHARACTER SET latin1", "into latin1", "😀")
 		return
 	}
+	refusesValue(c, "TEXT CHARACTER SET latin1", "Incorrect string value", "😀")
 	trip(c, "UUID", "v = '123e4567-e89b-12d3-a456-426655440000'",
 		[16]byte{0x12, 0x3e, 0x45, 0x67, 0xe8, 0x9b, 0x12, 0xd3, 0xa4, 0x56, 0x42, 0x66, 0x55, 0x44, 0, 0})
 	trip(c, "INET6", "v = '::1'", netip.IPv6Loopback())

@@ -39,13 +39,17 @@ func (c *connection) startPostgresSession(ctx context.Context, source string) er
 	return c.QueryRowContext(ctx, query).Scan(&c.needsUTF8)
 }
 
-// beginPostgres begins a transaction whose text is in UTF-8.
+// beginPostgres begins a transaction whose text is in UTF-8, and which may be idle while its task computes.
 func (c *connection) beginPostgres(ctx context.Context) (*sql.Tx, error) {
 	tx, err := c.BeginTx(ctx, nil)
-	if err != nil || !c.needsUTF8 {
-		return tx, err
+	if err != nil {
+		return nil, err
 	}
-	if _, err := tx.ExecContext(ctx, "SET LOCAL client_encoding = 'UTF8'"); err != nil {
+	settings := "SET LOCAL idle_in_transaction_session_timeout = 0"
+	if c.needsUTF8 {
+		settings += "; SET LOCAL client_encoding = 'UTF8'"
+	}
+	if _, err := tx.ExecContext(ctx, settings); err != nil {
 		_ = tx.Rollback() // the first error says more
 		return nil, err
 	}

@@ -3,12 +3,16 @@
 package sqlsink_test
 
 import (
+	"context"
 	"database/sql"
+	"fmt"
+	"iter"
 	"log/slog"
 	"maps"
 	"math"
 	"net"
 	"net/netip"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -32,6 +36,7 @@ func TestIntegrationPostgreSQL(t *testing.T) {
 	suite(t, d.Database)
 	refusedLogin(t, changed("flint@", "stranger:hush@"))
 	d.run("views", views)
+	d.run("idle transactions", idleTransactions)
 	d.run("lost answers", lostAnswers)
 
 	d.exec("CREATE ROLE tenant LOGIN CONNECTION LIMIT 1")
@@ -204,14 +209,59 @@ func everyPostgresType(d database) {
 		}
 	}
 	c := newCells(d)
-	for _, name := range slices.Sorted(maps.Keys(samples)) {
-		trip(c, `pg_catalog."`+name+`"`, "", samples[name])
+	for chunk := range slices.Chunk(slices.Sorted(maps.Keys(samples)), textsInRow) {
+		textsTrip(c, chunk, samples)
 	}
 	d.exec("CREATE TYPE pair AS (a integer, b text)")
 	d.exec("CREATE EXTENSION hstore")
 	trip(c, "pair", "(v).b = 'x y'", `(1,"x y")`)
 	trip(c, "hstore", "v->'a' = 'b'", `"a"=>"b"`)
 	trip(c, "box[]", "cardinality(v) = 2", "{(1,1),(0,0);(2,2),(0,0)}")
+}
+
+// texts lets one load try many types.
+type texts struct {
+	ID                                               int64
+	V0, V1, V2, V3, V4, V5, V6, V7, V8, V9, V10, V11 string
+}
+
+const textsInRow = 12
+
+// textsTrip is trip for the samples of up to textsInRow types.
+func textsTrip(c cells, types []string, samples map[string]string) {
+	var want texts
+	definitions := []string{"text"} // of the column v, which has no field
+	for i := range textsInRow {
+		name := types[i%len(types)]
+		definitions = append(definitions, fmt.Sprintf(`v%d pg_catalog."%s"`, i, name))
+		reflect.ValueOf(&want).Elem().Field(1 + i).SetString(samples[name])
+	}
+	c.create(strings.Join(definitions, ", "))
+	one := func(id int64) flint.RDD[texts] {
+		row := want
+		row.ID = id
+		return flint.Parallelize(c.sc, []texts{row}, flint.Partitions(1))
+	}
+	proctest.Must(c, sqlsink.Insert(c.Context(), one(1), c.Database, "cells", "insert"))
+	proctest.Must(c, sqlsink.Upsert(c.Context(), one(2), c.Database, "cells", "upsert", "id"))
+	got, err := sqlsink.Query[texts](c.sc, c.Database, "SELECT * FROM cells", "id", flint.Partitions(1)).Collect(c.Context())
+	for i := range got {
+		got[i].ID = 0
+	}
+	if err != nil || !slices.Equal(got, []texts{want, want}) {
+		c.Errorf("%v: got %v, want twice %v: %v", types, got, want, err)
+	}
+}
+
+// idleTransactions has a task compute for longer than the server lets a transaction be idle.
+func idleTransactions(d database) {
+	strict := d.Database
+	strict.Source += "&idle_in_transaction_session_timeout=500"
+	rows := numbers(d.local(), rowCount, nil).Coalesce(1)
+	d.hasEachOnce(sqlsink.Exec(d.Context(), rows, strict, "load", func(ctx context.Context, tx *sql.Tx, rows iter.Seq[number]) error {
+		time.Sleep(time.Second)
+		return addNumbers(ctx, tx, "numbers", rows)
+	}))
 }
 
 func latin1(d database) {

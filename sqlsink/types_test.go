@@ -69,7 +69,7 @@ func trip[V any](c cells, columnType, stored string, values ...V) {
 			got, err = readCells[V](c)
 		}
 		if err != nil || !same(reflect.ValueOf(got), reflect.ValueOf(values)) {
-			c.Errorf("%s of %T into %s: got %.300v, want %.300v: %v", how, values[0], columnType, got, values, err)
+			c.Errorf("%s of %T into %s: got %v, want %v: %v", how, values[0], columnType, got, values, err)
 		} else if stored != "" {
 			c.finds(1, "cells WHERE id = 0 AND "+stored)
 		}

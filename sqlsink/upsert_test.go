@@ -64,7 +64,7 @@ func upsert(d database) {
 	d.finds(1, "numbers WHERE id = -1 AND score IS NULL")
 }
 
-// upsertWithKilledExecutors loses an executor, and with it a part of the shuffle.
+// upsertWithKilledExecutors loses an executor while the rows are shuffled.
 func upsertWithKilledExecutors(d database) {
 	d.makeAccounts(", PRIMARY KEY (id)")
 	d.exec("INSERT INTO numbers (id, score) VALUES (7, 0)")
