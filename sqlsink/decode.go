@@ -206,6 +206,10 @@ func decodeBytes(value any, p batch.Ref) error {
 }
 
 func decodeInterval(value any, p batch.Ref) (err error) {
+	if t, isTime := value.(time.Time); isTime { // lib/pq gives a time of day as one on the first day of year 0
+		*batch.As[time.Duration](p) = t.Sub(time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC))
+		return nil
+	}
 	*batch.As[time.Duration](p), err = parseInterval(asText(value))
 	return err
 }

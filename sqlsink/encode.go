@@ -115,10 +115,11 @@ func (c *column) plainEncoder(s *columns.Shape) (encoder, error) {
 
 // textEncoder is for a type with MarshalText, and for an array of bytes. Sixteen are a UUID, unless the column is binary.
 func (c *column) textEncoder(s *columns.Shape) (encoder, error) {
-	printer, err := columns.Spelling{}.Printer(s)
-	if s.Kind == columns.ByteArray && (c.kind == binaryColumn || c.kind == dynamicColumn && err != nil) {
+	isUUID := s.Type.Size == columns.UUIDSize
+	if s.Kind == columns.ByteArray && (c.kind == binaryColumn || c.kind == dynamicColumn && !isUUID) {
 		return func(p batch.Ref) (driver.Value, error) { return s.Type.Memory(p), nil }, nil
 	}
+	printer, err := columns.Spelling{}.Printer(s)
 	if err != nil {
 		return nil, c.mismatch(s.Type.Reflect)
 	}

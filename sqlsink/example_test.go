@@ -28,9 +28,7 @@ func ExampleUpsert() {
 	db := sqlsink.Database{Driver: "sqlite", Source: dir + "/shop.db"}
 	pool, _ := sql.Open(db.Driver, db.Source)
 	defer pool.Close()
-	if _, err := pool.Exec("CREATE TABLE stock (id INTEGER PRIMARY KEY, count INTEGER)"); err != nil {
-		log.Fatal(err)
-	}
+	_, _ = pool.Exec("CREATE TABLE stock (id INTEGER PRIMARY KEY, count INTEGER)") // the loads would tell of a failure
 
 	fmt.Println(sqlsink.Upsert(ctx, flint.Parallelize(sc, []stock{{1, 10}, {2, 20}}), db, "stock", "monday", "id"))
 	fmt.Println(sqlsink.Upsert(ctx, flint.Parallelize(sc, []stock{{2, 25}, {3, 30}}), db, "stock", "tuesday", "id"))

@@ -42,6 +42,7 @@ func TestIntegrationMariaDB(t *testing.T) {
 	d.run("statements that commit", statementsThatCommit)
 	d.run("lost answers", lostAnswers)
 	d.run("a key of zero", keyOfZero)
+	d.run("gap locks", gapLocks)
 
 	for _, user := range []string{"tenant", "odd"} {
 		d.exec("CREATE USER " + user + "@localhost")
@@ -186,6 +187,16 @@ func keyOfZero(d database) {
 		d.hasEachOnce(sqlsink.Upsert(d.Context(), numbers(d.local(), rowCount, nil), d.Database, "numbers", id, "n"))
 	}
 	d.finds(1, "numbers WHERE n = 0")
+}
+
+// gapLocks has each partition add keys between those that the others update. A deadlock would fail the job.
+func gapLocks(d database) {
+	d.makeAccounts(", serial BIGINT AUTO_INCREMENT PRIMARY KEY, UNIQUE (email)")
+	rows := numbers(d.context("local[4]", map[string]string{"spark.task.maxFailures": "1"}), rowCount, nil)
+	proctest.Must(d, sqlsink.Upsert(d.Context(), accounts(rows, 2, 1), d.Database, "numbers", "even", "email"))
+	proctest.Must(d, sqlsink.Upsert(d.Context(), accounts(rows, 1, 2), d.Database, "numbers", "all", "email"))
+	d.finds(rowCount, "numbers")
+	d.finds(rowCount, "numbers WHERE score = 2")
 }
 
 func statementsThatCommit(d database) {

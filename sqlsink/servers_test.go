@@ -100,7 +100,7 @@ func outages(d database, server *servers.Database) {
 // fewConnections loads through an account that may have one connection, while the test and then each task holds it.
 func fewConnections(d database, limited sqlsink.Database) {
 	holder := open(d.T, limited)
-	proctest.Must(d, holder.pool.Ping())
+	proctest.Eventually(d, "the account's earlier sessions have ended", func() bool { return holder.pool.Ping() == nil })
 	impatient := d.context("local", map[string]string{"flint.sql.outageTimeout": "100ms"})
 	d.fails(sqlsink.Insert(d.Context(), numbers(impatient, 1, nil), limited, "numbers", "load"), "connections", "after waiting")
 	proctest.Must(d, holder.pool.Close())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -92,21 +93,17 @@ func (t *table) checkMySQLKey(ctx context.Context, q querier) error {
 		return err
 	}
 	key := slices.Sorted(slices.Values(t.keyNames()))
-	found := false
-	for index, names := range indexes {
-		slices.Sort(names)
-		found = found || slices.Equal(names, key)
-		t.takesTurns = t.takesTurns || index != "PRIMARY"
-	}
-	if !found {
+	isKey := func(names []string) bool { return slices.Equal(slices.Sorted(slices.Values(names)), key) }
+	if !slices.ContainsFunc(slices.Collect(maps.Values(indexes)), isKey) {
 		return t.noUniqueIndex()
 	}
+	t.takesTurns = !isKey(indexes["PRIMARY"])
 	return nil
 }
 
 // takeTurn waits until no other upsert is writing a MySQL table. The turn ends when the connection closes.
-// In a unique index that is not the primary key, InnoDB locks the gaps between rows too, so partitions that
-// share no key would still deadlock, again and again.
+// When InnoDB finds a row by an index that is not the primary key, it locks the gap before the row too. So
+// partitions that share no key would still deadlock.
 func takeTurn(ctx context.Context, tx *sql.Tx, table string) error {
 	// A lock's name has at most 64 characters, and holds for the whole server.
 	const query = "SELECT GET_LOCK(CONCAT('flint ', LEFT(SHA2(CONCAT(COALESCE(NULLIF(?, ''), DATABASE()), '.', ?), 256), 50)), 10)"

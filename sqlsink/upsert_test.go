@@ -27,10 +27,13 @@ func (d database) makeAccounts(constraints string) {
 	d.exec("CREATE TABLE numbers (id BIGINT, email VARCHAR(40), score BIGINT, note VARCHAR(9) DEFAULT 'new'" + constraints + ")")
 }
 
+// emailOf gives each id its own address, in an order that is unlike the ids'.
+func emailOf(id int64) string { return fmt.Sprint("to ", id*7919%10007) }
+
 // accounts has the ids below rowCount that are multiples of step.
 func accounts(rows flint.RDD[number], step, score int64) flint.RDD[account] {
 	chosen := rows.Filter(func(row number) bool { return row.N%step == 0 })
-	return flint.Map(chosen, func(row number) account { return newAccount(row.N, fmt.Sprint("to ", row.N), score) })
+	return flint.Map(chosen, func(row number) account { return newAccount(row.N, emailOf(row.N), score) })
 }
 
 func upsert(d database) {
@@ -119,10 +122,10 @@ func upsertAndAnotherIndex(d database) {
 	sc := d.context("local[4]", map[string]string{"spark.task.maxFailures": "1"})
 	rows := numbers(sc, rowCount, nil)
 	proctest.Must(d, sqlsink.Upsert(d.Context(), accounts(rows, 2, 1), d.Database, "numbers", "even", "email"))
-	proctest.Must(d, sqlsink.Upsert(d.Context(), accounts(rows, 1, 2), d.Database, "numbers", "all", "email"))
+	proctest.Must(d, sqlsink.Upsert(d.Context(), accounts(rows, 1, 2), d.Database, "numbers", "all", "id"))
 
 	for _, id := range []int64{-1, 6} { // a new row, and one that is there
-		takesAnAddress := flint.Parallelize(sc, []account{newAccount(id, "to 5", 3)}, flint.Partitions(1))
+		takesAnAddress := flint.Parallelize(sc, []account{newAccount(id, emailOf(5), 3)}, flint.Partitions(1))
 		d.fails(sqlsink.Upsert(d.Context(), takesAnAddress, d.Database, "numbers", "clash", "id"), "the table numbers")
 	}
 	d.finds(rowCount, "numbers")

@@ -59,7 +59,8 @@ func postgresHome(t testing.TB) (dir string, start func(program string, args ...
 func PostgreSQL(t testing.TB) *Database {
 	bin, port := Install(t, "postgresql"), proctest.FreePort(t)
 	dir, start := postgresHome(t)
-	start(filepath.Join(bin, "initdb"), "-D", dir, "--no-sync", "--auth=trust", "--username=flint", "--encoding=UTF8", "--locale=C").Ends(0)
+	initdb := filepath.Join(bin, "initdb")
+	start(initdb, "-D", dir, "--no-sync", "--auth=trust", "--username=flint", "--encoding=UTF8", "--locale=C").Ends(0)
 	d := &Database{
 		Source: "postgres://flint@127.0.0.1:" + port + "/postgres?sslmode=disable",
 		ready:  "ready to accept",
