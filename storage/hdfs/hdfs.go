@@ -97,6 +97,6 @@ func open(authority string, settings connector.Settings) (connector.FileSystem, 
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the NameNode at %s: %w", strings.Join(options.Addresses, " or "), err)
 	}
-	clients[key] = &system{client}
+	clients[key] = &system{client, newNameService(options.Addresses, options.User)}
 	return clients[key], nil
 }

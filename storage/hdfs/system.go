@@ -17,7 +17,10 @@ import (
 const patience = time.Minute
 
 // system is a connector.FolderSystem and a connector.VersionedSystem.
-type system struct{ client *gohdfs.Client }
+type system struct {
+	client *gohdfs.Client
+	names  *nameService
+}
 
 func (s *system) Stat(_ context.Context, path string) (fs.FileInfo, error) {
 	return s.client.Stat(path)
@@ -37,12 +40,14 @@ func (s *system) ReadDir(_ context.Context, path string) (entries []fs.DirEntry,
 	return entries, err
 }
 
-// Rename looks first. HDFS itself refuses to replace a folder that has anything in it.
-func (s *system) Rename(_ context.Context, from, to string) error {
-	if _, err := s.client.Stat(to); err == nil {
-		return fs.ErrExist
+// Rename is exclusive: of two renames onto one name, the NameNode refuses the second. The library's own overwrites.
+func (s *system) Rename(ctx context.Context, from, to string) error {
+	const overwrite = false
+	err := s.names.call(ctx, "rename2", message{}.withString(1, from).withString(2, to).withBool(3, overwrite))
+	if err != nil {
+		return &fs.PathError{Op: "rename", Path: from, Err: err}
 	}
-	return s.client.Rename(from, to)
+	return nil
 }
 
 func (s *system) Replace(_ context.Context, from, to string) error { return s.client.Rename(from, to) }

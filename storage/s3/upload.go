@@ -29,21 +29,23 @@ type upload struct {
 	closed   bool
 }
 
-func (b *bucket) begin(ctx context.Context, p string, complete bool) (*upload, error) {
-	out, err := b.client.CreateMultipartUpload(ctx, &sdk.CreateMultipartUploadInput{Bucket: b.name, Key: keyOf(p)})
+func (u *upload) begin() error {
+	out, err := u.bucket.client.CreateMultipartUpload(u.ctx, &sdk.CreateMultipartUploadInput{Bucket: u.bucket.name, Key: keyOf(u.path)})
 	if err != nil {
-		return nil, b.explain("write", p, err)
+		return u.bucket.explain("write", u.path, err)
 	}
-	return &upload{ctx: ctx, bucket: b, path: p, id: out.UploadId, complete: complete}, nil
+	u.id = out.UploadId
+	return nil
 }
 
+// Create sends nothing until a part is full, so that a small file costs one request.
 func (b *bucket) Create(ctx context.Context, p string) (connector.FileWriter, error) {
-	return b.begin(ctx, p, true)
+	return &upload{ctx: ctx, bucket: b, path: p, complete: true}, nil
 }
 
 func (b *bucket) Upload(ctx context.Context, p string) (connector.FileWriter, func() string, error) {
-	u, err := b.begin(ctx, p, false)
-	return u, u.ticket, err
+	u := &upload{ctx: ctx, bucket: b, path: p}
+	return u, u.ticket, u.begin()
 }
 
 func (u *upload) ticket() string { return *u.id + "\n" + strings.Join(u.tags, "\n") }
@@ -56,6 +58,11 @@ func (u *upload) Write(p []byte) (int, error) {
 }
 
 func (u *upload) send() error {
+	if u.id == nil {
+		if err := u.begin(); err != nil {
+			return err
+		}
+	}
 	out, err := u.bucket.client.UploadPart(u.ctx, &sdk.UploadPartInput{
 		Bucket: u.bucket.name, Key: keyOf(u.path), UploadId: u.id, PartNumber: aws.Int32(int32(len(u.tags) + 1)), Body: bytes.NewReader(u.buffer.Bytes()),
 	})
@@ -68,6 +75,9 @@ func (u *upload) send() error {
 }
 
 func (u *upload) Close() (err error) {
+	if u.id == nil {
+		return u.bucket.put(u.ctx, u.path, u.buffer.Bytes())
+	}
 	if u.buffer.Len() > 0 || len(u.tags) == 0 {
 		err = u.send()
 	}
@@ -79,7 +89,7 @@ func (u *upload) Close() (err error) {
 }
 
 func (u *upload) Abort() {
-	if !u.closed {
+	if !u.closed && u.id != nil {
 		_ = u.bucket.abort(context.WithoutCancel(u.ctx), keyOf(u.path), u.id) // the driver aborts what is left
 	}
 }
