@@ -44,12 +44,19 @@ func declareSource[R, S any](sc *Context, t reflect.Type, source connector.Sourc
 		if !known {
 			return errors.New("the source's Repeatability is none of SameOrder, AnyOrder and AnyRows")
 		}
-		p.RDD.Repeatability = level
+		p.RDD.Repeatability, p.RDD.Origins = level, lineageOrigins(planned.Origins)
 		return errors.Join(p.SetOperator(sourceOp[R, S]{planned.Reader, rows}), planSourceSplits(p.RDD, planned.Splits))
 	}
 	return declare(declaration{
 		name: source.Name(), sc: sc, typ: t, op: engine.Pass{}, plan: planSource, err: engine.TypeFor[S]().Refusal,
 	})
+}
+
+func lineageOrigins(origins []connector.Origin) (converted []lineage.Origin) {
+	for _, origin := range origins {
+		converted = append(converted, lineage.Origin(origin))
+	}
+	return converted
 }
 
 var repeatabilities = map[connector.Repeatability]lineage.Repeatability{

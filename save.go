@@ -16,7 +16,8 @@ import (
 
 // SaveAsTextFile writes the folder path, with a file part-NNNNN for each partition and an empty
 // _SUCCESS. Each record is one line: a string or []byte as it is, and any other as [fmt.Print] prints it.
-// It takes [Append], [Rewrite], [Overwrite], [PartSize] and [Compression], and the paths that [Context.TextFile] does.
+// It takes [Append], [ReplaceInput], [Overwrite], [LoadID], [PartSize] and [Compression], and the paths that
+// [Context.TextFile] does.
 //
 // Without one of the first three, path must not exist, and the error for one that does is [io/fs.ErrExist].
 // The folder has each record once, however many attempts fail or are speculated. Except on S3, a new folder
@@ -30,7 +31,7 @@ func saveAsTextFile(ctx context.Context, n *plan.Node, path string, opts []Optio
 	save := output.Save{Action: "SaveAsTextFile", Path: path}
 	save.Err = ApplyOptions(opts, &o, &save.Mode, &save.Size)
 	save.Overwrite = o.Overwrite
-	if save.Mode.Rewrite {
+	if save.Mode.ReplaceInput {
 		n = coalesceToSize(n, save.Size.For(save.Mode))
 	}
 	return saveBatches(ctx, n, save, textEncoder{n.Type().Reflect, o.Compression})
@@ -53,26 +54,35 @@ func (batchesAsRows) Rows(in loops.Input) iter.Seq[batch.Batch] { return in.Batc
 // that reads the folder itself, since such a job sees what its first run added.
 func Append(loadID string) Option {
 	return NewOption("Append", func(m *output.Mode) error {
-		m.LoadID = loadID
+		m.Append, m.LoadID = true, loadID
 		return load.CheckID(loadID)
 	})
 }
 
-// Rewrite has a save replace the files that its job reads from the same folder, and keep all others, such as those
+// LoadID gives a save that has [ReplaceInput] or format.ReplaceFolders an id, with the same rules as for [Append].
+// A job that merges new records with the folder's own needs one, or else a second run would merge them again.
+func LoadID(id string) Option {
+	return NewOption("LoadID", func(m *output.Mode) error {
+		m.LoadID = id
+		return load.CheckID(id)
+	})
+}
+
+// ReplaceInput has a save replace the files that its job reads from the same folder, and keep all others, such as those
 // that are appended meanwhile. Use it to compact small files, or to merge rows. Whatever the job leaves out of those
 // files, rows or columns, is deleted.
 //
 // The save joins neighbouring partitions as [CoalesceToSize] does, to fill parts of 128 MiB or of [PartSize].
 // If another save has replaced one of the files first, it fails with [ErrConflict] and changes nothing.
-func Rewrite() Option {
-	return NewOption("Rewrite", func(m *output.Mode) error {
-		m.Rewrite = true
+func ReplaceInput() Option {
+	return NewOption("ReplaceInput", func(m *output.Mode) error {
+		m.ReplaceInput = true
 		return nil
 	})
 }
 
 // PartSize has a save start another part whenever one has reached about so many bytes. A part holds records of only
-// one partition, so small partitions still give small parts; [Rewrite] and [CoalesceToSize] join those.
+// one partition, so small partitions still give small parts; [ReplaceInput] and [CoalesceToSize] join those.
 func PartSize(bytes int64) Option {
 	const least = 1 << 10
 	return NewOption("PartSize", func(s *output.Size) error {

@@ -78,12 +78,7 @@ func write[M any](
 	if a.RDD, err = n.Resolve(ctx); err != nil {
 		return err
 	}
-	planned, err := begin(connector.WriteJob{
-		Settings:     a.App.Settings.All(),
-		Partitions:   a.RDD.Partitions,
-		InputFiles:   a.RDD.AllFiles(),
-		RemoveOnExit: a.App.Driver.Scratch().Track,
-	})
+	planned, err := begin(writeJob(a))
 	if err != nil {
 		return a.WithCallSite(err)
 	}
@@ -108,6 +103,16 @@ func write[M any](
 	err = sink.Commit(ctx, batch.Slice[M](messages))
 	committed = err == nil
 	return err
+}
+
+func writeJob(a *plan.Action) connector.WriteJob {
+	job := connector.WriteJob{Settings: a.App.Settings.All(), Partitions: a.RDD.Partitions, RemoveOnExit: a.App.Driver.Scratch().Track}
+	files, origins := a.RDD.AllFiles()
+	job.InputFiles = files
+	for _, origin := range origins {
+		job.Origins = append(job.Origins, connector.Origin(origin))
+	}
+	return job
 }
 
 // run returns each partition's encoded message.

@@ -39,6 +39,7 @@ type WriteJob struct {
 	Settings   Settings
 	Partitions int
 	InputFiles []string // that the rows come from
+	Origins    []Origin // of the job's sources
 	// RemoveOnExit has a local path removed when the application ends, even by SIGKILL, unless cancel is called first.
 	RemoveOnExit func(path string) (cancel func(), err error)
 }

@@ -25,6 +25,16 @@ type ReadPlan[T, S any] struct {
 	Splits        []Split[S]
 	Reader        Reader[T, S]
 	Repeatability Repeatability
+	Origins       []Origin // may be empty
+}
+
+// Origin is a folder or a table that a source reads, even if none of its files has a split. A sink that writes to the
+// same place learns from it which rows the job has seen, and so which it may replace.
+type Origin struct {
+	Path     string // in full
+	Snapshot string // that is read, of a table that has them
+	// Filtered has those of the splits' files from which the source may leave out rows.
+	Filtered []string
 }
 
 // Split is the part of a source that one task reads.

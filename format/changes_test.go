@@ -129,7 +129,7 @@ func TestTextIsAppendedAndRewritten(t *testing.T) {
 	for _, first := range []int64{2, 4, 2} {
 		proctest.Must(t, sc.Range(first, first+2, 1).SaveAsTextFile(ctx, path, flint.Append(fmt.Sprint(first)), flint.Compression("gzip")))
 	}
-	proctest.Must(t, sc.TextFile(path).SaveAsTextFile(ctx, path, flint.Rewrite()))
+	proctest.Must(t, sc.TextFile(path).SaveAsTextFile(ctx, path, flint.ReplaceInput()))
 	has(t, flint.SortBy(sc.TextFile(path), func(line string) string { return line }), "0", "1", "2", "3", "4", "5")
 	if parts, _ := filepath.Glob(path + "/part-*"); len(parts) != 1 {
 		t.Errorf("got %q", parts)
@@ -193,13 +193,19 @@ func TestFoldersOfOtherToolsAreReplacedByTheirValue(t *testing.T) {
 }
 
 func TestLateRowsAreMerged(t *testing.T) {
-	for name, how := range map[string]flint.Option{"Rewrite": flint.Rewrite(), "ReplaceFolders": format.ReplaceFolders()} {
+	for name, how := range map[string]flint.Option{"ReplaceInput": flint.ReplaceInput(), "ReplaceFolders": format.ReplaceFolders()} {
 		t.Run(name, func(t *testing.T) {
 			d := newDaily(t)
 			proctest.Must(t, d.write(visits(0, 5, 1, 2)))
-			merged := flint.Distinct(d.all(format.Where("day", "in", 2, 3)).Union(flint.Parallelize(d.sc, visits(4, 7, 2, 3))))
-			proctest.Must(t, d.save(t.Context(), merged, d.path, byDay, how))
-			d.holds(visits(0, 5, 1), visits(0, 7, 2), visits(4, 7, 3))
+			merge := func(where flint.Option) error {
+				merged := d.all(where).Union(flint.Parallelize(d.sc, visits(5, 7, 2, 3)))
+				return d.save(t.Context(), merged, d.path, byDay, how, flint.LoadID("late"))
+			}
+			mentionsAll(t, merge(format.Where("id", ">", 1)), "that format.Where leaves out")
+			for range 2 {
+				proctest.Must(t, merge(format.Where("day", "in", 2, 3)))
+				d.holds(visits(0, 5, 1), visits(0, 7, 2), visits(5, 7, 3))
+			}
 		})
 	}
 }
@@ -210,13 +216,21 @@ func TestARewriteCompactsAndDeletes(t *testing.T) {
 			proctest.Must(d, d.write(visits(3*i, 3*i+3, 1, 2, 3), flint.Append(fmt.Sprint(i))))
 		}
 		kept := d.all(format.Where("day", ">", 1)).Filter(func(v visit) bool { return v.Day != 3 })
-		proctest.Must(d, d.save(d.Context(), kept, d.path, byDay, flint.Rewrite()))
+		proctest.Must(d, d.save(d.Context(), kept, d.path, byDay, flint.ReplaceInput()))
 		proctest.Must(d, d.write(visits(0, 3, 1, 2, 3), flint.Append("0")))
 		d.holds(visits(0, 60, 1, 2))
 		if _, err := os.Stat(d.path + "/day=3"); len(d.parts("day=1")) != 20 || len(d.parts("day=2")) != 1 || err == nil {
 			d.Errorf("got the parts %q", d.parts("*"))
 		}
 	})
+}
+
+func TestOnlyAWholeFolderGetsAnotherLayout(t *testing.T) {
+	d := newDaily(t)
+	proctest.Must(t, d.write(visits(0, 3, 1, 2)))
+	mentionsAll(t, parquet.Save(t.Context(), d.all(format.Where("day", "=", 1)), d.path, flint.ReplaceInput()), "read all of the folder")
+	proctest.Must(t, csv.Save(t.Context(), d.all(), d.path, flint.ReplaceInput()))
+	has(t, csv.Read[visit](d.sc, d.path), visits(0, 3, 1, 2)...)
 }
 
 func TestPartsEndAtTheirSize(t *testing.T) {
@@ -273,15 +287,17 @@ func TestChangesThatWouldSpoilAFolderAreRefused(t *testing.T) {
 	mentionsAll(t, parquet.Save(ctx, rows, d.path, byDay, again, flint.Overwrite()), "only one of")
 	mentionsAll(t, parquet.Save(ctx, rows, d.path, byDay, flint.Append("")), "0 bytes")
 	mentionsAll(t, parquet.Save(ctx, rows, d.path, byDay, flint.PartSize(128)), "128<<20")
-	mentionsAll(t, parquet.Save(ctx, rows, d.path, byDay, flint.Rewrite()), "it reads none")
-	mentionsAll(t, parquet.Save(ctx, d.all(), d.path, byDay, flint.Overwrite()), "flint.Rewrite()")
+	mentionsAll(t, parquet.Save(ctx, rows, d.path, byDay, flint.ReplaceInput()), "it reads none")
+	mentionsAll(t, parquet.Save(ctx, d.all(), d.path, byDay, flint.Overwrite()), "flint.ReplaceInput()")
+	mentionsAll(t, parquet.Save(ctx, rows, d.path, byDay, flint.LoadID("id")), "LoadID needs")
+	mentionsAll(t, parquet.Save(ctx, rows, d.path+"/day=1", flint.ReplaceInput()), "save to the table's own folder")
 	mentionsAll(t, parquet.Save(ctx, rows, d.parts("day=1")[0], again), "it is a file")
 	d.holds(visits(0, 2, 1))
 	d.put("_delta_log/0.json", "")
 	mentionsAll(t, parquet.Save(ctx, rows, d.path, byDay, again), "Delta Lake")
 
 	log := file(t, "app.log", "a line\n")
-	mentionsAll(t, d.sc.TextFile(log).SaveAsTextFile(ctx, filepath.Dir(log), flint.Rewrite()), `"app.log", which is no part`)
+	mentionsAll(t, d.sc.TextFile(log).SaveAsTextFile(ctx, filepath.Dir(log), flint.ReplaceInput()), `"app.log", which is no part`)
 }
 
 func TestAnAppendConforms(t *testing.T) {

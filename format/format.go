@@ -66,10 +66,10 @@ func FolderColumns(names ...string) flint.Option {
 }
 
 // ReplaceFolders has a save with [FolderColumns] replace the folders to which it writes rows, and keep all the others.
-// It is Spark's dynamic partition overwrite. Running it again gives the same folders, so it needs no load id.
+// It is Spark's dynamic partition overwrite.
 //
 // The job may read from the same table. It must then read all the files that it replaces, or else it fails with
-// [flint.ErrConflict] and changes nothing.
+// [flint.ErrConflict] and changes nothing. Pass [flint.LoadID] to make such a job safe to run again.
 func ReplaceFolders() flint.Option {
 	return flint.NewOption("ReplaceFolders", func(m *output.Mode) error {
 		m.ReplaceFolders = true

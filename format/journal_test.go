@@ -45,7 +45,7 @@ var (
 		"rewrite": {
 			func(d daily) error {
 				even := d.all().Filter(func(v visit) bool { return v.ID%2 == 0 })
-				return d.save(d.Context(), even, d.path, byDay, flint.Rewrite())
+				return d.save(d.Context(), even, d.path, byDay, flint.ReplaceInput())
 			},
 			[]visit{{1, 0}, {1, 2}, {2, 0}, {2, 2}},
 		},
@@ -134,6 +134,23 @@ func TestEachWayToReadFinishesAChange(t *testing.T) {
 	}
 }
 
+func TestAReplacementFinishesAnAppendToOneOfItsFolders(t *testing.T) {
+	system := faultfs.Folders(t)
+	d := newDaily(t).on(system)
+	system.SetHook(func(call faultfs.Call, do func() error) error {
+		if isCommit(call) {
+			defer system.DieAfter(0)
+		}
+		return do()
+	})
+	if d.save(t.Context(), flint.Parallelize(d.sc, visits(0, 2, 1)), d.path+"/day=1", flint.Append("id")) == nil {
+		t.Fatal("the save outlived its process")
+	}
+	system.SetHook(nil)
+	proctest.Must(t, d.write(visits(5, 6, 1), format.ReplaceFolders()))
+	d.holds(visits(5, 6, 1))
+}
+
 func TestAReaderThatMayNotWriteSaysWhatToDo(t *testing.T) {
 	system := faultfs.Folders(t)
 	d := crashed(t, system)
@@ -174,6 +191,10 @@ func TestWritersThatMeet(t *testing.T) {
 	late := visits(9, 10, 2)
 	appendLate := func(d daily) error { return d.write(late, flint.Append("late")) }
 	merge := func(d daily) error { return d.save(d.Context(), d.all(), d.path, byDay, format.ReplaceFolders()) }
+	mergeNewDay := func(d daily) error {
+		rows := d.all(format.Where("day", "=", 3)).Union(flint.Parallelize(d.sc, visits(0, 1, 3)))
+		return d.save(d.Context(), rows, d.path, byDay, format.ReplaceFolders())
+	}
 	appended, replaced, rewritten := changes["append"], changes["replace"], changes["rewrite"]
 	cases := map[string]struct {
 		slow, quick func(daily) error
@@ -186,6 +207,7 @@ func TestWritersThatMeet(t *testing.T) {
 		"a rewrite and a load":   {rewritten.run, appendLate, inOrder(rewritten.after, late), nil},
 		"two rewrites":           {rewritten.run, rewritten.run, rewritten.after, flint.ErrConflict},
 		"a merge and a load":     {merge, appendLate, inOrder(before, late), flint.ErrConflict},
+		"a merge of no files":    {mergeNewDay, appended.run, appended.after, flint.ErrConflict},
 		"a merge and a replacer": {merge, replaced.run, replaced.after, flint.ErrConflict},
 	}
 	faultfs.Each(t, func(t *testing.T, newSystem func() *faultfs.System) {

@@ -140,7 +140,7 @@ func TestWritersThatMeet(t *testing.T) {
 			is(t, c.slow(l), c.err)
 			l.holds(c.want)
 			proctest.Must(t, l.table.Compact(t.Context()))
-			proctest.Must(t, l.table.Expire(t.Context(), 0))
+			proctest.Must(t, l.table.ExpireSnapshots(t.Context(), 0))
 			l.holds(c.want)
 			days := slices.CompactFunc(slices.Clone(c.want), func(a, b event) bool { return a.At.Equal(b.At) })
 			if files := dataFiles(t, system.Dir+"/events"); len(files) != len(days) {

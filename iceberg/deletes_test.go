@@ -43,7 +43,7 @@ func (l lake) entry(spec ice.PartitionSpec, content ice.ManifestEntryContent, pa
 }
 
 func (l lake) liveFiles(t *catalog.Table) []icetable.FileScanTask {
-	tasks, err := scan.Files(vfs.For(l.Context(), nil), t, ice.AlwaysTrue{})
+	tasks, err := scan.Files(vfs.For(l.Context(), nil), t, nil, ice.AlwaysTrue{})
 	proctest.Must(l, err)
 	return tasks
 }
@@ -134,8 +134,8 @@ func TestDeletesApplyToOlderRowsOnly(t *testing.T) {
 		has(t, iceberg.Read[aged](l.table, flint.Partitions(5)), want...)
 		threes := slices.DeleteFunc(slices.Clone(want), func(a aged) bool { return a.Age != 3 })
 		has(t, iceberg.Read[aged](l.table, format.Where("age", "=", 3)), threes...)
-		proctest.Must(t, l.table.Compact(ctx))
-		proctest.Must(t, l.table.Expire(ctx, 0))
+		proctest.Must(t, l.table.Compact(ctx, format.Where("age", ">=", 3)))
+		proctest.Must(t, l.table.ExpireSnapshots(ctx, 0))
 	}
 	if files := dataFiles(t, path); len(files) != 1 {
 		t.Errorf("got %q", files)

@@ -17,7 +17,7 @@ import (
 
 // Compact joins the small files of each partition, and writes again those that have deletes, in one commit that
 // changes no row. It takes [flint.PartSize], and format.Where to leave alone the files that cannot have such rows.
-// The old files stay for the earlier snapshots, until [Table.Expire] removes them.
+// The old files stay for the earlier snapshots, until [Table.ExpireSnapshots] removes them.
 //
 // Others may append meanwhile. If they replace or delete rows of the same files, Compact fails with
 // [flint.ErrConflict] and changes nothing.
@@ -37,11 +37,11 @@ func (t Table) Compact(ctx context.Context, opts ...flint.Option) error {
 	})
 }
 
-// Expire drops the snapshots that are older than an age, and deletes the files that only they had. It keeps the current
+// ExpireSnapshots drops the snapshots that are older than an age, and deletes the files that only they had. It keeps the current
 // snapshot, those of tags and branches, and the ids of all loads. A job that still reads an expired snapshot may fail,
 // so give an age that is longer than any job.
-func (t Table) Expire(ctx context.Context, olderThan time.Duration) error {
-	return t.act(ctx, "iceberg.Expire", func(files vfs.Files) error {
+func (t Table) ExpireSnapshots(ctx context.Context, olderThan time.Duration) error {
+	return t.act(ctx, "iceberg.ExpireSnapshots", func(files vfs.Files) error {
 		if olderThan < 0 {
 			return fmt.Errorf("the age is %v; it cannot be negative", olderThan)
 		}
@@ -67,6 +67,12 @@ type expiry struct {
 func (*expiry) Made(*catalog.Table) (bool, error) { return false, nil }
 
 func (e *expiry) Stage(current *catalog.Table, tx *icetable.Transaction) error {
+	// Once its snapshot is gone, a load that was rolled back would pass for one that is in the table.
+	if _, undone := write.Loads(current); len(undone) > 0 {
+		if err := tx.RemoveProperties(undone); err != nil {
+			return err
+		}
+	}
 	if err := tx.ExpireSnapshots(icetable.WithOlderThan(e.age)); err != nil {
 		return err
 	}

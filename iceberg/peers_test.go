@@ -58,7 +58,7 @@ func hasEvolved(t *testing.T, table iceberg.Table, want []evolved) {
 func TestIntegrationOtherToolsAndREST(t *testing.T) {
 	sc, ctx, uri, warehouse := local(t), t.Context(), servers.IcebergREST(t), t.TempDir()
 	rows := mixedRows(60)
-	inREST := iceberg.InCatalog(sc, uri, "flint.mixed", nil)
+	inREST := iceberg.InRESTCatalog(sc, uri, "flint.mixed", nil)
 	proctest.Must(t, iceberg.Create[mixed](ctx, inREST, iceberg.PartitionBy("month(at)", "origin.x")))
 	proctest.Must(t, iceberg.Append(ctx, flint.Parallelize(sc, rows), inREST, "rows"))
 	for n, terms := range partitionings {
@@ -75,7 +75,7 @@ func TestIntegrationOtherToolsAndREST(t *testing.T) {
 	t.Run("PyIceberg", func(t *testing.T) {
 		python := filepath.Join(servers.Install(t, "tables"), "python")
 		proctest.Start(t, exec.Command(python, slices.Concat([]string{script, "pyiceberg"}, args)...)).Ends(0)
-		table := iceberg.InCatalog(sc, uri, "flint.pyiceberg", nil)
+		table := iceberg.InRESTCatalog(sc, uri, "flint.pyiceberg", nil)
 		want := survivors(rows, func(e *evolved) { e.City = flint.Optional[string]{} })
 		hasEvolved(t, table, want)
 		proctest.Must(t, table.Compact(ctx))
@@ -125,7 +125,7 @@ func losingAnswers(t *testing.T, uri string) string {
 }
 
 func writersShareACatalog(t *testing.T, sc *flint.Context, uri string) {
-	l := lake{T: t, sc: sc, table: iceberg.InCatalog(sc, uri, "shop.events", nil)}
+	l := lake{T: t, sc: sc, table: iceberg.InRESTCatalog(sc, uri, "shop.events", nil)}
 	_, err := l.table.Loads(t.Context())
 	is(t, err, fs.ErrNotExist)
 	proctest.Must(t, iceberg.Create[event](t.Context(), l.table, iceberg.PartitionBy("day(at)")))
@@ -144,7 +144,7 @@ func writersShareACatalog(t *testing.T, sc *flint.Context, uri string) {
 	proctest.Must(t, iceberg.AddColumns[struct{ Note *string }](t.Context(), l.table))
 	proctest.Must(t, l.replace("correction", events(7, 8, 2)))
 	proctest.Must(t, l.table.Compact(t.Context()))
-	proctest.Must(t, l.table.Expire(t.Context(), 0))
+	proctest.Must(t, l.table.ExpireSnapshots(t.Context(), 0))
 	l.hasLoads("0", "1", "2", "3", "correction")
 	l.holds(events(0, 4, 1), events(7, 8, 2))
 }

@@ -39,7 +39,7 @@ func AsOf(t time.Time) flint.Option {
 
 // AppendedAfter has [Read] give only the rows that were appended after a snapshot, up to the current one or to that of
 // [AtSnapshot]. An id of 0 stands for the empty table. As in Spark, what other commits have replaced, deleted or
-// compacted plays no part.
+// compacted plays no part. A [ReplacePartitions] that found no rows to remove counts as an append.
 func AppendedAfter(id int64) flint.Option {
 	return selection("AppendedAfter", func(s *scan.Selection) { s.After = &id })
 }
@@ -67,26 +67,28 @@ func (t Table) listing(row reflect.Type, opts []flint.Option) *listing {
 
 func (*listing) Name() string { return "iceberg.Read" }
 
-func (l *listing) plan(ctx context.Context, job connector.ReadJob) (r scan.Reader, splits []connector.Split[[]scan.Split], err error) {
+func (l *listing) plan(ctx context.Context, job connector.ReadJob) (p scan.Plan, err error) {
 	if l.err != nil {
-		return r, nil, l.err
+		return p, l.err
 	}
 	files := vfs.For(ctx, job.Settings)
 	_, current, err := catalog.Load(files, l.at)
 	if err == nil {
-		r, splits, err = l.request.Plan(files, current, job.Parallelism)
+		p, err = l.request.Plan(files, current, job.Parallelism)
 	}
 	if err != nil {
 		err = fmt.Errorf("the table %q: %w", l.at.Name, err)
 	}
-	return r, splits, err
+	return p, err
 }
 
 type source[T any] struct{ *listing }
 
 func (s source[T]) Plan(ctx context.Context, job connector.ReadJob) (connector.ReadPlan[T, []scan.Split], error) {
-	r, splits, err := s.plan(ctx, job)
-	return connector.ReadPlan[T, []scan.Split]{Splits: splits, Reader: reader[T]{scan: r}, Repeatability: connector.SameOrder}, err
+	p, err := s.plan(ctx, job)
+	return connector.ReadPlan[T, []scan.Split]{
+		Splits: p.Splits, Reader: reader[T]{scan: p.Reader}, Repeatability: connector.SameOrder, Origins: []connector.Origin{p.Origin},
+	}, err
 }
 
 // reader is an engine.BatchReader, as the formats' are.

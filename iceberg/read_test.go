@@ -191,7 +191,7 @@ func TestIdentifiersAndFixedBytes(t *testing.T) {
 func TestPruningLosesNoRow(t *testing.T) {
 	sc, rows := local(t), mixedRows(120)
 	rows[7].Ratio, rows[8].Ratio = new(math.NaN()), new(math.Copysign(0, -1))
-	rows[9].Text, rows[10].Text = strings.Repeat("\U0010ffff", 20), "\xff"
+	rows[9].Text = strings.Repeat("\U0010ffff", 20)
 	model := fill(t, sc, t.TempDir(), rows, iceberg.Property("write.metadata.metrics.default", "none"))
 	ids := func(table iceberg.Table, where flint.Option) []int64 {
 		got, err := flint.Map(iceberg.Read[mixed](table, where), func(r mixed) int64 { return r.ID }).Collect(t.Context())

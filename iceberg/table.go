@@ -31,18 +31,18 @@ func InFolder(sc *flint.Context, path string) Table {
 	return Table{sc, catalog.Address{Name: path}}
 }
 
-// InCatalog names a table, as NAMESPACE.TABLE, in the REST catalog at uri. properties may be nil, and has Iceberg's
+// InRESTCatalog names a table, as NAMESPACE.TABLE, in the REST catalog at uri. properties may be nil, and has Iceberg's
 // usual keys, such as "warehouse", "token" and "credential". They stay on the driver.
 //
 // The table's files are reached with the application's own settings, and not with credentials from the catalog.
-func InCatalog(sc *flint.Context, uri, name string, properties map[string]string) Table {
+func InRESTCatalog(sc *flint.Context, uri, name string, properties map[string]string) Table {
 	return Table{sc, catalog.Address{Name: name, URI: uri, Properties: maps.Clone(properties)}}
 }
 
 // act runs an action that needs the table's files, and names both in its error.
 func (t Table) act(ctx context.Context, action string, do func(vfs.Files) error) error {
 	if t.sc == nil {
-		return errors.New(action + ": the Table is not from InFolder or InCatalog")
+		return errors.New(action + ": the Table is not from InFolder or InRESTCatalog")
 	}
 	if err := do(vfs.For(ctx, t.sc.Settings())); err != nil {
 		return fmt.Errorf("%s: the table %q: %w", action, t.at.Name, err)
@@ -83,7 +83,7 @@ func (t Table) Loads(ctx context.Context) (ids []string, err error) {
 	err = t.act(ctx, "iceberg.Loads", func(files vfs.Files) error {
 		_, current, err := catalog.Load(files, t.at)
 		if err == nil {
-			ids = write.Loads(current)
+			ids, _ = write.Loads(current)
 		}
 		return err
 	})

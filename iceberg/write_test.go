@@ -2,6 +2,7 @@ package iceberg_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -56,9 +57,11 @@ func TestALoadOutlivesItsSnapshotButNotARollback(t *testing.T) {
 	first := l.snapshots()[0].ID
 	l.change(func(_ *catalog.Table, tx *icetable.Transaction) error { return tx.RollbackToSnapshot(first) })
 	l.hasLoads("a")
+	proctest.Must(t, l.table.ExpireSnapshots(t.Context(), 0))
+	l.hasLoads("a")
 	proctest.Must(t, l.append("b", events(1, 3, 1)))
 	proctest.Must(t, l.table.Compact(t.Context()))
-	proctest.Must(t, l.table.Expire(t.Context(), 0))
+	proctest.Must(t, l.table.ExpireSnapshots(t.Context(), 0))
 	proctest.Must(t, l.append("a", events(0, 1, 1)))
 	l.hasLoads("a", "b")
 	l.holds(events(0, 3, 1))
@@ -77,11 +80,34 @@ func TestRowsAreMergedIntoPartitions(t *testing.T) {
 		merged := l.all(read...).Union(flint.Parallelize(l.sc, events(5, 7, 2)))
 		return iceberg.ReplacePartitions(t.Context(), merged, l.table, id)
 	}
-	is(t, merge("partial", format.Where("id", ">=", 3)), flint.ErrConflict)
+	for _, partial := range []flint.Option{
+		format.Where("id", ">=", 3), format.Where("id", ">=", 1), format.Where("at", ">=", "2026-03-02T01:00:00Z"),
+	} {
+		says(t, merge("partial", partial), "that the job has not read")
+	}
 	for range 2 {
 		proctest.Must(t, merge("whole", format.Where("at", ">=", "2026-03-02")))
 		l.holds(events(3, 5, 1), events(0, 7, 2))
 	}
+}
+
+func TestAMergeOfRowsThatHaveChangedIsRefused(t *testing.T) {
+	l := newLake(t)
+	for i, meanwhile := range []func() error{
+		func() error { return l.append("first rows", events(0, 2, 1)) },
+		func() error {
+			l.change(func(_ *catalog.Table, tx *icetable.Transaction) error {
+				return tx.Delete(t.Context(), ice.AlwaysTrue{}, nil)
+			})
+			return nil
+		},
+	} {
+		merged := l.all().Union(flint.Parallelize(l.sc, events(5, 6, 1)))
+		_, err := merged.Count(t.Context())
+		proctest.Must(t, errors.Join(err, meanwhile()))
+		is(t, iceberg.ReplacePartitions(t.Context(), merged, l.table, fmt.Sprint(i)), flint.ErrConflict)
+	}
+	l.holds()
 }
 
 func TestATableWithNoPartitionsIsReplacedWhole(t *testing.T) {
@@ -116,7 +142,7 @@ func TestFilesEndAtTheirSizeAndSmallOnesAreJoined(t *testing.T) {
 	if history := l.snapshots(); small < 10 || len(history) != 2 || history[1].Operation != "replace" {
 		t.Errorf("%d files gave %v", small, history)
 	}
-	proctest.Must(t, l.table.Expire(t.Context(), 0))
+	proctest.Must(t, l.table.ExpireSnapshots(t.Context(), 0))
 	if left := len(dataFiles(t, l.path)); left != small/2+1 {
 		t.Errorf("%d files of %d are left", left, small)
 	}
@@ -191,9 +217,11 @@ func TestMistakesAreNamed(t *testing.T) {
 	is(t, err, fs.ErrNotExist)
 	says(t, iceberg.Append(ctx, l.all(), missing, "id"), "iceberg.Append", "/missing", "iceberg.Create")
 	says(t, l.append("", nil), "0 bytes")
+	texts := fill(t, l.sc, t.TempDir(), []struct{ S string }{})
+	says(t, iceberg.Append(ctx, flint.Parallelize(l.sc, []struct{ S string }{{"\xff"}}), texts, "id"), "column S", "UTF-8")
 	says(t, iceberg.Append(ctx, l.all(), l.table, "id", flint.Overwrite()), "does not take the option Overwrite")
 	says(t, iceberg.Table{}.Compact(ctx), "InFolder")
-	fails(t, iceberg.Read[event](iceberg.InCatalog(l.sc, "http://127.0.0.1:1", "events", nil)), "NAMESPACE.TABLE")
+	fails(t, iceberg.Read[event](iceberg.InRESTCatalog(l.sc, "http://127.0.0.1:1", "events", nil)), "NAMESPACE.TABLE")
 	for term, mention := range map[string]string{
 		"week(at)": "bucket(N, c)", "day(id)": "cannot be partitioned by day", "when": "no column when", "bucket(0, id)": "bucket",
 	} {

@@ -80,6 +80,7 @@ def spark():
     }.items():
         builder.config("spark.sql." + key, value)
     session = builder.getOrCreate()
+    session.sparkContext.setLogLevel("ERROR")
     sql = session.sql
 
     def read(frame):

@@ -48,9 +48,10 @@ type listing struct {
 	table Table
 	row   reflect.Type
 
-	mu     sync.Mutex
-	listed bool
-	splits []connector.Split[[]table.Split]
+	mu      sync.Mutex
+	listed  bool
+	splits  []connector.Split[[]table.Split]
+	origins []connector.Origin
 }
 
 //go:noinline
@@ -77,9 +78,14 @@ func (l *listing) list(ctx context.Context, job connector.ReadJob) ([]connector.
 		return nil, t.Err
 	}
 	in := textfile.Input{Paths: t.Paths, MinPartitions: t.Options.Partitions, Parallelism: job.Parallelism}
-	tasks, err := t.Plan(vfs.For(ctx, job.Settings), in, l.row)
-	if err != nil || t.Survey == nil {
-		return tasks, err
+	files := vfs.For(ctx, job.Settings)
+	tasks, err := t.Plan(files, in, l.row)
+	if err != nil {
+		return nil, err
+	}
+	l.origins = t.Origins(files, t.Paths, l.row, tasks)
+	if t.Survey == nil {
+		return tasks, nil
 	}
 	var all []*table.Split
 	for _, run := range tasks {
@@ -98,7 +104,12 @@ type source[R any] struct {
 
 func (s source[R]) Plan(ctx context.Context, job connector.ReadJob) (connector.ReadPlan[R, []table.Split], error) {
 	splits, err := s.get(ctx, job)
-	return connector.ReadPlan[R, []table.Split]{Splits: splits, Reader: s.reader, Repeatability: connector.SameOrder}, err
+	if err != nil {
+		return connector.ReadPlan[R, []table.Split]{}, err
+	}
+	return connector.ReadPlan[R, []table.Split]{
+		Splits: splits, Reader: s.reader, Repeatability: connector.SameOrder, Origins: s.origins,
+	}, nil
 }
 
 // reader is an engine.BatchReader.

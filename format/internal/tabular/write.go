@@ -28,7 +28,7 @@ func (t *Target) Apply(opts []flint.Option, own ...any) error {
 // Save writes a file for each partition, or for each of its folders. optionsErr is a mistake in the options.
 func Save[T any](ctx context.Context, rows flint.RDD[T], t Target, optionsErr error) error {
 	save := t.save(reflect.TypeFor[T](), optionsErr)
-	if t.mode.Rewrite {
+	if t.mode.ReplaceInput {
 		rows = flint.CoalesceToSize(rows, t.size.For(t.mode))
 	}
 	// Sorting by folder lets one file be open at a time, however many there are.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"slices"
 	"strings"
 
 	ice "github.com/apache/iceberg-go"
@@ -44,7 +45,8 @@ func (r *rest) patiently(request func() error) error {
 	for try := 1; ; try++ {
 		err := request()
 		_, unreached := errors.AsType[net.Error](err)
-		away := unreached || errors.Is(err, icerest.ErrServiceUnavailable) || errors.Is(err, icerest.ErrServerError)
+		// A gateway's own error page is no answer of the catalog's, and comes as a plain ErrRESTError.
+		away := unreached || errors.Is(err, icerest.ErrRESTError) && !isRefusal(err)
 		if !away || try == mostFailures || !pause(r.files.Context, failurePause, try) {
 			return err
 		}
@@ -92,13 +94,17 @@ func (r *rest) swap(_ *Table, commit icetable.TableCommit) error {
 	if errors.Is(err, icetable.ErrCommitFailed) {
 		return fmt.Errorf("%w: %w", errMoved, err)
 	}
-	refusals := []error{icerest.ErrBadRequest, icerest.ErrForbidden, icerest.ErrUnauthorized, icecatalog.ErrNoSuchTable}
-	for _, refusal := range refusals {
-		if errors.Is(err, refusal) {
-			return fmt.Errorf("%w: %w", errRefused, err)
-		}
+	if isRefusal(err) {
+		return fmt.Errorf("%w: %w", errRefused, err)
 	}
 	return err
+}
+
+func isRefusal(err error) bool {
+	refusals := []error{
+		icerest.ErrBadRequest, icerest.ErrForbidden, icerest.ErrUnauthorized, icerest.ErrOAuthError, icecatalog.ErrNoSuchTable,
+	}
+	return slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })
 }
 
 func (*rest) prepareWrite(*Table) error { return nil }

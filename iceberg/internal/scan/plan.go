@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"time"
 
 	ice "github.com/apache/iceberg-go"
@@ -36,25 +37,45 @@ type Request struct {
 	Options connector.ReadOptions
 }
 
+// Plan is how a request is read.
+type Plan struct {
+	Reader Reader
+	Splits []connector.Split[[]Split]
+	Origin connector.Origin
+}
+
 // Plan lists the files that may have the rows, and gives each task a run of splits.
-func (r Request) Plan(files vfs.Files, t *catalog.Table, parallelism int) (Reader, []connector.Split[[]Split], error) {
+func (r Request) Plan(files vfs.Files, t *catalog.Table, parallelism int) (p Plan, err error) {
 	snapshot, err := r.snapshot(t)
 	if err != nil {
-		return Reader{}, nil, err
+		return p, err
 	}
-	reader, tests, err := r.bind(t, snapshot)
+	var tests []*table.Test
+	if p.Reader, tests, err = r.bind(t, snapshot); err != nil {
+		return p, err
+	}
+	filter, exact := schema.Filter(tests, schemaAt(t, snapshot), t.Metadata().Schemas())
+	tasks, err := r.files(files, t, snapshot, filter)
 	if err != nil {
-		return reader, nil, err
+		return p, err
 	}
-	tasks, err := r.files(files, t, snapshot, tests)
+	splits, err := p.Reader.Splits(files, t, tasks, textfile.Input{MinPartitions: r.Options.Partitions, Parallelism: parallelism})
 	if err != nil {
-		return reader, nil, err
+		return p, err
 	}
-	splits, err := reader.Splits(files, t, tasks, textfile.Input{MinPartitions: r.Options.Partitions, Parallelism: parallelism})
-	if err != nil {
-		return reader, nil, err
+	p.Splits = pack(splits, r.Options.Partitions, parallelism, files)
+	p.Origin.Path, err = t.Resolve(t.Location())
+	if read := cmp.Or(snapshot, t.CurrentSnapshot()); read != nil {
+		p.Origin.Snapshot = strconv.FormatInt(read.SnapshotID, 10)
 	}
-	return reader, pack(splits, r.Options.Partitions, parallelism, files), nil
+	for _, task := range tasks {
+		// The residual is what is left of the filter once a file's partition is known.
+		if len(tests) > 0 && (!exact || task.Residual == nil || !task.Residual.Equals(ice.AlwaysTrue{})) {
+			path, _ := t.Resolve(task.File.FilePath()) // Splits has tried it
+			p.Origin.Filtered = append(p.Origin.Filtered, path)
+		}
+	}
+	return p, err
 }
 
 // snapshot returns the one that was asked for, or nil for the current one.
@@ -96,15 +117,11 @@ func (r Request) bind(t *catalog.Table, snapshot *icetable.Snapshot) (reader Rea
 	return reader, tests, err
 }
 
-func (r Request) files(files vfs.Files, t *catalog.Table, to *icetable.Snapshot, tests []*table.Test) ([]icetable.FileScanTask, error) {
-	filter := icetable.WithRowFilter(schema.Filter(tests, schemaAt(t, to), t.Metadata().Schemas()))
+func (r Request) files(files vfs.Files, t *catalog.Table, to *icetable.Snapshot, filter ice.BooleanExpression) ([]icetable.FileScanTask, error) {
 	if r.After == nil {
-		if to == nil {
-			return wholeFiles(t.Scan(filter).PlanFiles(files.Context))
-		}
-		return wholeFiles(t.Scan(filter, icetable.WithSnapshotID(to.SnapshotID)).PlanFiles(files.Context))
+		return Files(files, t, to, filter)
 	}
-	appends, last := t.NewIncrementalAppendScan(filter), cmp.Or(to, t.CurrentSnapshot())
+	appends, last := t.NewIncrementalAppendScan(icetable.WithRowFilter(filter)), cmp.Or(to, t.CurrentSnapshot())
 	if to != nil {
 		appends = appends.ToSnapshot(to.SnapshotID)
 	}
@@ -121,9 +138,33 @@ func (r Request) files(files vfs.Files, t *catalog.Table, to *icetable.Snapshot,
 	return wholeFiles(appends.PlanFiles(files.Context))
 }
 
-// Files returns the current snapshot's data files that may have rows for a filter, each with its deletes.
-func Files(files vfs.Files, t *catalog.Table, filter ice.BooleanExpression) ([]icetable.FileScanTask, error) {
-	return wholeFiles(t.Scan(icetable.WithRowFilter(filter)).PlanFiles(files.Context))
+// Files returns a snapshot's data files that may have rows for a filter, each with all its deletes.
+// A nil snapshot is the current one.
+func Files(files vfs.Files, t *catalog.Table, at *icetable.Snapshot, filter ice.BooleanExpression) ([]icetable.FileScanTask, error) {
+	list := func(filter ice.BooleanExpression) ([]icetable.FileScanTask, error) {
+		options := []icetable.ScanOption{icetable.WithRowFilter(filter)}
+		if at != nil {
+			options = append(options, icetable.WithSnapshotID(at.SnapshotID))
+		}
+		return wholeFiles(t.Scan(options...).PlanFiles(files.Context))
+	}
+	chosen, err := list(filter)
+	if err != nil || len(chosen) == 0 || filter.Equals(ice.AlwaysTrue{}) {
+		return chosen, err
+	}
+	if summary := cmp.Or(at, t.CurrentSnapshot()).Summary; summary != nil && summary.Properties["total-equality-deletes"] == "0" {
+		return chosen, nil
+	}
+	// The library skips equality deletes by the filter too, even on columns that are no part of their key.
+	all, err := list(ice.AlwaysTrue{})
+	deletes := map[string][]ice.DataFile{}
+	for _, task := range all {
+		deletes[task.File.FilePath()] = task.EqualityDeleteFiles
+	}
+	for i := range chosen {
+		chosen[i].EqualityDeleteFiles = deletes[chosen[i].File.FilePath()]
+	}
+	return chosen, err
 }
 
 // wholeFiles undoes the library's cutting of large files, and puts the files in the order in which they were added.

@@ -19,15 +19,17 @@ var operations = map[string]ice.Operation{
 // Filter returns an expression, in the names of a schema, that holds for at least the rows that meet the tests. It
 // leaves out a test that Iceberg might judge in another way than Flint, since the tasks test each row anyway.
 //
-// history has all of the table's schemas.
-func Filter(tests []*table.Test, s *ice.Schema, history []*ice.Schema) ice.BooleanExpression {
-	var all ice.BooleanExpression = ice.AlwaysTrue{}
+// history has all of the table's schemas. exact says that no test was left out.
+func Filter(tests []*table.Test, s *ice.Schema, history []*ice.Schema) (all ice.BooleanExpression, exact bool) {
+	all, exact = ice.AlwaysTrue{}, true
 	for _, test := range tests {
 		if one := predicate(test, s); one != nil && !wasWidened(test.Column.Shape.Stored, history) {
 			all = ice.NewAnd(all, one)
+		} else {
+			exact = false
 		}
 	}
-	return all
+	return all, exact
 }
 
 // wasWidened reports whether a column has had two types, as an int that became a long has. The library cannot read the

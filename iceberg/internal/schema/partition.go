@@ -32,6 +32,10 @@ func PartitionFields(spec ice.PartitionSpec) (fields []PartitionField, err error
 		if _, unknown := field.Transform.(ice.UnknownTransform); unknown || len(field.SourceIDs) != 1 {
 			return nil, fmt.Errorf("it is partitioned by the transform %v, which Flint does not know", field.Transform)
 		}
+		if notInAvro.MatchString(field.Name) {
+			return nil, fmt.Errorf("its partition field is named %q, and Flint can write only those whose names have "+
+				"letters, digits and underscores", field.Name)
+		}
 		fields = append(fields, PartitionField{Source: field.SourceID(), Transform: field.Transform.String()})
 	}
 	return fields, nil

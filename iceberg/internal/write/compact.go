@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"slices"
+	"strings"
 
 	ice "github.com/apache/iceberg-go"
 	icetable "github.com/apache/iceberg-go/table"
@@ -37,6 +39,7 @@ type Compaction struct {
 
 	reader    scan.Reader
 	rewritten []icetable.FileScanTask
+	tried     bool // to commit
 }
 
 // NewCompaction picks the files that are small or have deletes, among those that may have rows which meet the conditions.
@@ -51,7 +54,8 @@ func NewCompaction(files vfs.Files, at catalog.Address, action string, size outp
 	if err != nil {
 		return nil, err
 	}
-	tasks, err := scan.Files(files, r.base, schema.Filter(tests, r.base.Schema(), r.base.Metadata().Schemas()))
+	filter, _ := schema.Filter(tests, r.base.Schema(), r.base.Metadata().Schemas())
+	tasks, err := scan.Files(files, r.base, nil, filter)
 	if err != nil {
 		return nil, err
 	}
@@ -147,14 +151,22 @@ func (w compactor) Write(ctx context.Context, t *connector.Task, groups iter.Seq
 func (c *Compaction) Commit(_ context.Context, results []Result) error { return c.commit(results, c) }
 
 // Made implements catalog.Change.
-func (c *Compaction) Made(current *catalog.Table) (bool, error) { return c.landed(current), nil }
+func (c *Compaction) Made(current *catalog.Table) (bool, error) {
+	if !c.tried || c.landed(current) {
+		return c.tried, nil
+	}
+	// Its snapshot may have expired already.
+	all, err := scan.Files(c.files, current, nil, ice.AlwaysTrue{})
+	isOwn := func(task icetable.FileScanTask) bool { return strings.HasPrefix(task.File.FilePath(), c.location+"/") }
+	return slices.ContainsFunc(all, isOwn), err
+}
 
 // Stage implements catalog.Change. Appends that came meanwhile do no harm, but deletes of the rewritten rows would be undone.
 func (c *Compaction) Stage(current *catalog.Table, tx *icetable.Transaction) error {
 	if err := c.checkSchema(current); err != nil {
 		return err
 	}
-	all, err := scan.Files(c.files, current, ice.AlwaysTrue{})
+	all, err := scan.Files(c.files, current, nil, ice.AlwaysTrue{})
 	if err != nil {
 		return err
 	}
@@ -184,5 +196,6 @@ func (c *Compaction) Stage(current *catalog.Table, tx *icetable.Transaction) err
 	for _, file := range c.added {
 		rewrite.AddDataFile(file)
 	}
+	c.tried = true
 	return rewrite.Commit(c.files.Context)
 }

@@ -41,8 +41,8 @@ type Request struct {
 type Load struct {
 	*run
 	request     Request
-	read        map[string]bool // the job's input files
-	readsTable  bool
+	read        map[string]bool    // the job's input files
+	origins     []connector.Origin // its reads of this very table
 	fingerprint load.Fingerprint
 	byAnother   bool // the table has the load from another run
 }
@@ -74,8 +74,8 @@ func (l *Load) Prepare(job connector.WriteJob) error {
 	}
 	for _, input := range job.InputFiles {
 		l.read[input] = true
-		l.readsTable = l.readsTable || strings.HasPrefix(input, root+"/") || strings.HasPrefix(input, vfs.Dir(l.Folder)+"/")
 	}
+	l.origins = slices.DeleteFunc(slices.Clone(job.Origins), func(origin connector.Origin) bool { return origin.Path != root })
 	return l.begin(job)
 }
 
@@ -125,17 +125,20 @@ func rolledBack(t *catalog.Table) map[string]bool {
 	return runs
 }
 
-// Loads returns the ids of the loads that are in a table, sorted.
-func Loads(t *catalog.Table) (ids []string) {
-	undone := rolledBack(t)
+// Loads returns the ids of the loads that are in a table, sorted, and the properties of those that were rolled back.
+func Loads(t *catalog.Table) (ids, undone []string) {
+	runs := rolledBack(t)
 	for key, value := range t.Properties() {
 		_, run, _ := strings.Cut(value, " ")
-		if id, isLoad := strings.CutPrefix(key, loadPrefix); isLoad && !undone[run] {
+		switch id, isLoad := strings.CutPrefix(key, loadPrefix); {
+		case isLoad && runs[run]:
+			undone = append(undone, key)
+		case isLoad:
 			ids = append(ids, id)
 		}
 	}
 	slices.Sort(ids)
-	return ids
+	return ids, undone
 }
 
 // Made implements catalog.Change.
@@ -150,7 +153,7 @@ func (l *Load) Made(current *catalog.Table) (bool, error) {
 		return false, nil
 	}
 	l.byAnother = true
-	if l.readsTable {
+	if len(l.origins) > 0 {
 		return true, nil // a job that reads the table sees its own first run, and so may well give other rows
 	}
 	return true, l.fingerprint.Compare(l.request.ID, earlier.fingerprint)

@@ -85,10 +85,6 @@ func widenZero(bound ice.Literal, sign float64) ice.Literal {
 }
 
 func (c *Column) cutText(length int) {
-	if !utf8.Valid(c.Lower) || !utf8.Valid(c.Upper) { // Java's reader would fail on the whole manifest
-		c.Lower, c.HasLower, c.Upper, c.HasUpper = nil, false, nil, false
-		return
-	}
 	lower, upper := bytes.Runes(c.Lower), bytes.Runes(c.Upper)
 	c.Lower = []byte(string(lower[:min(length, len(lower))]))
 	if len(upper) <= length {

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	ice "github.com/apache/iceberg-go"
 	icetable "github.com/apache/iceberg-go/table"
 
+	"github.com/flint/flint/connector"
 	"github.com/flint/flint/iceberg/internal/catalog"
 	"github.com/flint/flint/iceberg/internal/scan"
 	"github.com/flint/flint/iceberg/internal/schema"
@@ -18,28 +20,40 @@ import (
 // replacedFiles returns the data files of the partitions that the load writes. It fails if to remove them would undo
 // what another writer has done since the job began, or since the job listed the table.
 func (l *Load) replacedFiles(current *catalog.Table) (removed []ice.DataFile, err error) {
-	now, err := l.filesInWritten(current)
+	now, err := l.filesInWritten(current, nil)
 	if err != nil {
 		return nil, err
 	}
 	if !onlyCompactedSince(l.base, current) {
-		before, err := l.filesInWritten(l.base)
-		if err != nil {
+		if err := l.checkUnchanged(l.base, l.base.CurrentSnapshot(), now); err != nil {
 			return nil, err
 		}
-		if !maps.Equal(locationsOf(before), locationsOf(now)) {
-			return nil, fmt.Errorf("%w: one of the partitions was written while the job ran. Nothing was changed; "+
-				"run the job again", load.ErrConflict)
-		}
 	}
-	if err := l.checkAllRead(current, now); err != nil {
-		return nil, err
+	for _, origin := range l.origins {
+		if err := l.checkAllRead(current, origin, now); err != nil {
+			return nil, err
+		}
 	}
 	for _, task := range now {
 		removed = append(removed, task.File)
 	}
 	return removed, nil
 }
+
+// checkUnchanged compares the written partitions with what they were at a snapshot, which is nil for the empty table.
+func (l *Load) checkUnchanged(t *catalog.Table, then *icetable.Snapshot, now []icetable.FileScanTask) (err error) {
+	var before []icetable.FileScanTask
+	if then != nil {
+		before, err = l.filesInWritten(t, then)
+	}
+	if err == nil && !maps.Equal(locationsOf(before), locationsOf(now)) {
+		return errPartitionChanged
+	}
+	return err
+}
+
+var errPartitionChanged = fmt.Errorf("%w: one of the partitions is not as it was when the job began, or as the job has "+
+	"read it. Nothing was changed; build the job anew and run it again", load.ErrConflict)
 
 // onlyCompactedSince reports whether a table surely has the rows that it had in an earlier version.
 func onlyCompactedSince(base, current *catalog.Table) bool {
@@ -65,22 +79,32 @@ func locationsOf(tasks []icetable.FileScanTask) map[string]bool {
 }
 
 // checkAllRead keeps a job that merges rows into partitions from deleting any that it has not seen.
-func (l *Load) checkAllRead(current *catalog.Table, replaced []icetable.FileScanTask) error {
-	if !l.readsTable {
-		return nil
+func (l *Load) checkAllRead(current *catalog.Table, origin connector.Origin, replaced []icetable.FileScanTask) error {
+	id, _ := strconv.ParseInt(origin.Snapshot, 10, 64)
+	read := current.SnapshotByID(id)
+	if read == nil && origin.Snapshot != "" {
+		return errPartitionChanged
 	}
-	for location := range locationsOf(replaced) {
-		if path, err := current.Resolve(location); err != nil || !l.read[path] {
-			return fmt.Errorf("%w, or the job reads only some of a partition that it replaces: it has not read %q. "+
-				"Nothing was changed", load.ErrConflict, location)
+	if err := l.checkUnchanged(current, read, replaced); err != nil {
+		return err
+	}
+	filtered := slices.Sorted(slices.Values(origin.Filtered))
+	for _, task := range replaced {
+		path, err := current.Resolve(task.File.FilePath())
+		if err != nil {
+			return err
+		}
+		if _, partly := slices.BinarySearch(filtered, path); partly || !l.read[path] {
+			return fmt.Errorf("it would delete the rows of %q that the job has not read. Have format.Where take whole "+
+				"partitions here, and use Filter if you mean to delete rows", path)
 		}
 	}
 	return nil
 }
 
 // filesInWritten returns a table's data files that lie in the partitions which the load writes.
-func (l *Load) filesInWritten(t *catalog.Table) (within []icetable.FileScanTask, err error) {
-	all, err := scan.Files(l.files, t, ice.AlwaysTrue{})
+func (l *Load) filesInWritten(t *catalog.Table, at *icetable.Snapshot) (within []icetable.FileScanTask, err error) {
+	all, err := scan.Files(l.files, t, at, ice.AlwaysTrue{})
 	if err != nil {
 		return nil, err
 	}

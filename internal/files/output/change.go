@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +25,11 @@ type changer struct {
 	system  connector.FileSystem
 	within  string // the folder's path in its system
 	tag     string
-	read    map[string]bool // the folder's files that the job reads
+
+	readsFolder bool            // if perhaps none of its files
+	read        map[string]bool // the folder's files that the job reads
+	filtered    map[string]bool // those from which its readers may leave out rows
+	newLayout   bool            // the save's parts are laid out in another way than the folder's
 
 	fingerprint load.Fingerprint
 	staging     *renamer // nil if attempts upload
@@ -35,23 +40,35 @@ type changer struct {
 }
 
 // beginChange starts a save that changes a folder, or makes it if it is missing.
-func beginChange(files vfs.Files, given string, mode Mode, layout Layout, inputs []string) (*Job, error) {
+func beginChange(files vfs.Files, given string, mode Mode, layout Layout, job connector.WriteJob) (*Job, error) {
 	folder, err := files.Resolve(given)
 	if err != nil {
 		return nil, fmt.Errorf("cannot save: %w", err)
 	}
-	c := &changer{Mode: mode, layout: layout, read: map[string]bool{}}
+	c := &changer{Mode: mode, layout: layout, read: map[string]bool{}, filtered: map[string]bool{}}
 	c.journal = journal.Journal{Files: files, Folder: followLinks(folder)}
 	// The parts of all runs of one load start alike, so that a rerun can clear up after a crash.
 	c.tag = "-" + c.loadPrefix() + strings.ToLower(rand.Text()[:tagLength])
 	j := &Job{path: folder, committer: c}
-	for _, name := range j.inputsWithin(inputs) {
-		c.read[name] = true
-	}
+	c.learnInputs(j, job)
 	if j.Target, err = c.prepare(); err != nil {
 		return nil, j.saveError(err)
 	}
 	return j, nil
+}
+
+func (c *changer) learnInputs(j *Job, job connector.WriteJob) {
+	for _, name := range j.inputsWithin(job.InputFiles) {
+		c.read[name], c.readsFolder = true, true
+	}
+	for _, origin := range job.Origins {
+		if followLinks(origin.Path) == c.journal.Folder || len(j.inputsWithin([]string{origin.Path})) > 0 {
+			c.readsFolder = true
+		}
+		for _, name := range j.inputsWithin(origin.Filtered) {
+			c.filtered[name] = true
+		}
+	}
 }
 
 // tagLength gives 80 random bits, as the parts of all of a folder's saves must differ.
@@ -121,7 +138,7 @@ func (c *changer) publish(receipts []Receipt) error {
 		if err = c.journal.Commit(last, change); errors.Is(err, fs.ErrExist) {
 			continue
 		} else if err != nil {
-			return fmt.Errorf("its commit may or may not have been made; run the job again: %w", err)
+			return fmt.Errorf("its commit may or may not have been made: %w", err)
 		}
 		c.loadIsIn = c.LoadID != ""
 		_, err = c.journal.Settle()
@@ -155,7 +172,7 @@ func (c *changer) hasLoad() (bool, error) {
 		return false, nil
 	}
 	c.loadIsIn = true
-	if len(c.read) > 0 {
+	if c.readsFolder {
 		return true, nil // a job that reads the folder sees its own first run, and so may well give other rows
 	}
 	return true, c.fingerprint.Compare(c.LoadID, committed)
@@ -175,9 +192,14 @@ func (c *changer) plan(receipts []Receipt) (change journal.Change, err error) {
 	switch {
 	case c.ReplaceFolders:
 		change.Remove, err = c.replacedFiles(receipts)
-	case c.Rewrite:
+	case c.ReplaceInput:
 		change.Remove, err = c.rewrittenFiles(receipts)
-	default:
+	}
+	if at := slices.IndexFunc(change.Remove, func(name string) bool { return c.filtered[name] }); at >= 0 && err == nil {
+		err = fmt.Errorf("it would delete the rows of %q that format.Where leaves out. Use Where only on the folders' "+
+			"columns here, and Filter if you mean to delete rows", change.Remove[at])
+	}
+	if c.LoadID != "" {
 		change.Load = journal.LoadRecord(c.LoadID, c.fingerprint.String())
 	}
 	if err == nil && c.staging != nil && c.staged == "" {

@@ -145,7 +145,7 @@ func existing(ctx context.Context, system connector.FileSystem, folder string, o
 // RefuseInputs refuses to overwrite a folder that holds one of the job's inputs.
 func (j *Job) RefuseInputs(inputs []string) error {
 	if within := j.inputsWithin(inputs); len(within) > 0 {
-		return j.saveError(fmt.Errorf("the job reads %q from there; save to another place, or pass flint.Rewrite() "+
+		return j.saveError(fmt.Errorf("the job reads %q from there; save to another place, or pass flint.ReplaceInput() "+
 			"to replace the files that it reads", vfs.Join(j.path, within[0])))
 	}
 	return nil

@@ -35,6 +35,10 @@ func endingOf(name string) string {
 }
 
 func (c *changer) checkLayout() error {
+	// A save to the table would commit in another journal, and so could replace the same rows at the same time.
+	if !c.Append && c.layout.Ending != "" && strings.Contains(path.Base(c.within), "=") {
+		return errors.New("it is one key=value folder of a table; save to the table's own folder, with format.FolderColumns")
+	}
 	info, err := c.journal.Files.Stat(c.journal.Folder)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -45,11 +49,20 @@ func (c *changer) checkLayout() error {
 		return errors.New("it is a file, and a save can change only a folder")
 	}
 	keys, sample, err := c.findPart(".")
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.Rewrite: // which may well change the layout
+	}
+	err = c.compareLayout(keys, sample)
+	if c.ReplaceInput { // which may change the layout of a whole folder
+		c.newLayout = err != nil
 		return c.checkRewritten()
+	}
+	return err
+}
+
+// compareLayout takes one of the folder's parts, if it has any, and the keys of the folders above that.
+func (c *changer) compareLayout(keys []string, sample string) error {
+	switch {
 	case sample == "":
 		return nil
 	case !slices.Equal(keys, c.layout.Keys):

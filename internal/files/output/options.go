@@ -2,12 +2,13 @@ package output
 
 import "errors"
 
-// Mode is what the options Append, ReplaceFolders and Rewrite ask of a save. It is apart from connector.SaveOptions, so
+// Mode is what the options Append, ReplaceFolders and ReplaceInput ask of a save. It is apart from connector.SaveOptions, so
 // that a connector which knows nothing of these options refuses them.
 type Mode struct {
-	LoadID         string // of an append
+	LoadID         string
+	Append         bool
 	ReplaceFolders bool
-	Rewrite        bool
+	ReplaceInput   bool
 }
 
 // changes reports whether the save changes a folder, rather than making a whole one.
@@ -15,13 +16,16 @@ func (m Mode) changes() bool { return m != Mode{} }
 
 func (m Mode) check(overwrite bool, layout Layout) error {
 	asked := 0
-	for _, is := range []bool{m.LoadID != "", m.ReplaceFolders, m.Rewrite, overwrite} {
+	for _, is := range []bool{m.Append, m.ReplaceFolders, m.ReplaceInput, overwrite} {
 		if is {
 			asked++
 		}
 	}
 	if asked > 1 {
-		return errors.New("it takes only one of Append, ReplaceFolders, Rewrite and Overwrite")
+		return errors.New("it takes only one of Append, ReplaceFolders, ReplaceInput and Overwrite")
+	}
+	if m.LoadID != "" && (overwrite || asked == 0) {
+		return errors.New("LoadID needs ReplaceFolders or ReplaceInput; to add rows, pass Append")
 	}
 	if m.ReplaceFolders && len(layout.Keys) == 0 {
 		return errors.New("ReplaceFolders needs format.FolderColumns, which says what the folders are")
@@ -37,7 +41,7 @@ const rewrittenPartBytes = 128 << 20
 
 // For returns the size at which a save ends a part, or 0 if it ends none.
 func (s Size) For(m Mode) int64 {
-	if s.Bytes == 0 && m.Rewrite {
+	if s.Bytes == 0 && m.ReplaceInput {
 		return rewrittenPartBytes
 	}
 	return s.Bytes

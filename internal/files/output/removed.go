@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flint/flint/internal/files/journal"
 	"github.com/flint/flint/internal/files/load"
 	"github.com/flint/flint/internal/files/vfs"
 )
@@ -65,6 +66,13 @@ type replacement struct {
 // walk visits a subfolder, whose name this save would spell as canonical.
 func (r replacement) walk(folder, canonical string, level int) error {
 	entries, err := r.list(folder)
+	if level > 0 && slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == journal.Name }) {
+		// Rows were appended to this very folder, and the last such save may be half done.
+		if _, err := (journal.Journal{Files: r.journal.Files, Folder: vfs.Join(r.journal.Folder, folder)}).Settle(); err != nil {
+			return err
+		}
+		entries, err = r.list(folder)
+	}
 	for i := 0; i < len(entries) && err == nil; i++ {
 		entry, name := entries[i], path.Join(folder, entries[i].Name())
 		switch {
@@ -74,7 +82,7 @@ func (r replacement) walk(folder, canonical string, level int) error {
 			if inner := path.Join(canonical, r.layout.Canonical(level, entry.Name())); r.written[inner] {
 				err = r.walk(name, inner, level+1)
 			}
-		case level > 0 && !isHidden(entry.Name()):
+		case !isHidden(entry.Name()):
 			err = fmt.Errorf("it holds %q above the folders of this save, where its rows cannot be replaced", name)
 		}
 	}
@@ -88,9 +96,9 @@ func (r replacement) take(name string, entry fs.DirEntry) error {
 		return nil // readers pass over it
 	case entry.IsDir() || !r.isPart(entry.Name()):
 		return fmt.Errorf("it holds %q, which is no part, so that folder is not replaced", name)
-	case len(r.read) > 0 && !r.read[name] && !hidden && !isEmpty(entry):
+	case r.readsFolder && !r.read[name] && !hidden && !isEmpty(entry):
 		return fmt.Errorf("%w, or the job reads only some of it: it would delete %q, which it has not read. "+
-			"Nothing was changed. To replace just the files that the job reads, pass flint.Rewrite()", load.ErrConflict, name)
+			"Nothing was changed. To replace just the files that the job reads, pass flint.ReplaceInput()", load.ErrConflict, name)
 	}
 	r.found[name] = true
 	return nil
@@ -107,7 +115,12 @@ func goneError(name string) error {
 
 // rewrittenFiles returns the files that the job has read. Those that others have added since then stay.
 func (c *changer) rewrittenFiles(receipts []Receipt) ([]string, error) {
-	if len(c.read) == 0 {
+	if c.newLayout {
+		if err := c.refuseLeftBehind("."); err != nil {
+			return nil, err
+		}
+	}
+	if !c.readsFolder {
 		return nil, c.refuseUnread(receipts)
 	}
 	names := slices.Sorted(maps.Keys(c.read))
@@ -118,6 +131,21 @@ func (c *changer) rewrittenFiles(receipts []Receipt) ([]string, error) {
 		}
 		return err
 	})
+}
+
+// refuseLeftBehind keeps a rewrite that gives the folder another layout from leaving some of it in the old one.
+func (c *changer) refuseLeftBehind(folder string) error {
+	entries, err := c.list(folder)
+	for i := 0; i < len(entries) && err == nil; i++ {
+		switch entry, name := entries[i], path.Join(folder, entries[i].Name()); {
+		case isColumnFolder(entry):
+			err = c.refuseLeftBehind(name)
+		case !isHidden(entry.Name()) && !c.read[name] && !isEmpty(entry):
+			err = fmt.Errorf("its format or its FolderColumns are not those of %q, which the job does not read; "+
+				"to change them, read all of the folder", name)
+		}
+	}
+	return err
 }
 
 // refuseUnread keeps a rewrite whose rows came from the folder by another way, such as a checkpoint, from doubling them.
@@ -134,7 +162,7 @@ func (c *changer) refuseUnread(receipts []Receipt) error {
 			return err
 		}
 		if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !isHidden(entry.Name()) && !isEmpty(entry) }) {
-			return errors.New("Rewrite replaces the files that the job reads from there, and it reads none; " +
+			return errors.New("ReplaceInput replaces the files that the job reads from there, and it reads none; " +
 				"to add rows, pass flint.Append, and to replace them all, pass flint.Overwrite")
 		}
 	}

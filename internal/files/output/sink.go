@@ -40,23 +40,23 @@ func (s *Save) Name() string { return s.Action }
 
 // Check refuses a save that could not begin, before any work is spent on its rows.
 func (s *Save) Check(ctx context.Context, settings connector.Settings) error {
-	if err := errors.Join(s.Err, s.Mode.check(s.Overwrite, s.Layout)); err != nil {
-		return err
-	}
 	files := vfs.For(ctx, settings)
 	if s.Overwrite && len(s.Layout.Keys) > 0 && conf.PartitionOverwriteMode.Get(files.Settings) == conf.DynamicOverwrite {
 		s.Overwrite, s.Mode.ReplaceFolders = false, true
 	}
-	job, err := s.newJob(files, nil)
+	if err := errors.Join(s.Err, s.Mode.check(s.Overwrite, s.Layout)); err != nil {
+		return err
+	}
+	job, err := s.newJob(files, connector.WriteJob{})
 	if err != nil || job.Folder == job.path {
 		return err // a job that writes straight to its path has made nothing yet
 	}
 	return job.Abort()
 }
 
-func (s *Save) newJob(files vfs.Files, inputs []string) (*Job, error) {
+func (s *Save) newJob(files vfs.Files, job connector.WriteJob) (*Job, error) {
 	if s.Mode.changes() {
-		return beginChange(files, s.Path, s.Mode, s.Layout, inputs)
+		return beginChange(files, s.Path, s.Mode, s.Layout, job)
 	}
 	return Begin(files, s.Path, s.Overwrite)
 }
@@ -70,7 +70,7 @@ func (s *Sink[T]) Begin(ctx context.Context, job connector.WriteJob) (planned co
 }
 
 func (s *Save) begin(ctx context.Context, job connector.WriteJob) (err error) {
-	if s.job, err = s.newJob(vfs.For(ctx, job.Settings), job.InputFiles); err != nil {
+	if s.job, err = s.newJob(vfs.For(ctx, job.Settings), job); err != nil {
 		return err
 	}
 	s.job.PartBytes = s.Size.For(s.Mode)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"cloud.google.com/go/civil"
 	"github.com/google/uuid"
@@ -92,7 +93,8 @@ func (s *shredder) storedEncoder(shape *columns.Shape, stored *columns.Stored, l
 	case to == columns.StoredDecimal && (shape.IsNumber() || kind == columns.String || kind == columns.Text):
 		return s.decimalEncoderOf(shape, stored.Precision, stored.Scale, leastDecimalBytes(stored.Precision))
 	case to == columns.StoredString && (kind == columns.String || kind == columns.Text):
-		return s.textEncoder(shape)
+		node, encode, err := s.textEncoder(shape)
+		return node, onlyUTF8(encode), err
 	case (to == columns.StoredBinary || to == columns.StoredFixed || to == columns.StoredUUID) && isBytes:
 		node, encode := s.bytesEncoder(shape, stored)
 		return node, encode, nil
@@ -103,6 +105,17 @@ func (s *shredder) storedEncoder(shape *columns.Shape, stored *columns.Stored, l
 		return node, encode, nil
 	}
 	return nil, nil, fmt.Errorf("it is of type %s, to which a field of type %v cannot be written", to, shape)
+}
+
+// onlyUTF8 refuses the text on which other readers would fail, for all of the column or the table.
+func onlyUTF8(encode encoder) encoder {
+	return func(p batch.Ref) (pq.Value, error) {
+		value, err := encode(p)
+		if err == nil && !utf8.Valid(value.ByteArray()) {
+			err = fmt.Errorf("%.50q is not valid UTF-8; mend it with strings.ToValidUTF8, or use a column of bytes", value.ByteArray())
+		}
+		return value, err
+	}
 }
 
 func integerEncoder(shape *columns.Shape, long bool) (pq.Node, encoder) {

@@ -103,6 +103,32 @@ func (q Query) Plan(files vfs.Files, in textfile.Input, t reflect.Type) ([]conne
 	return tasks, nil
 }
 
+// Origins describes a read for which Plan has given some tasks.
+func (q Query) Origins(files vfs.Files, paths []string, t reflect.Type, tasks []connector.Split[[]Split]) (origins []connector.Origin) {
+	for _, given := range paths {
+		path, _ := files.Resolve(given) // Plan has tried it
+		origins = append(origins, connector.Origin{Path: path})
+	}
+	row, tests, _ := q.Bind(t)
+	if len(tests) == 0 {
+		return origins
+	}
+	for _, task := range tasks {
+		for _, split := range task.Value {
+			folders := NewFile(split.Split, row).Folders
+			// A condition on a folder's column holds for all of a file's rows, or for none.
+			leavesOut := func(test *Test) bool {
+				folder := folders[test.Index]
+				return folder == nil || folder.Err != nil || !test.Holds(folder.Value)
+			}
+			if split.Start == 0 && slices.ContainsFunc(tests, leavesOut) {
+				origins[0].Filtered = append(origins[0].Filtered, split.Path)
+			}
+		}
+	}
+	return origins
+}
+
 // mostFilesAtOnce bounds the files that a census has open.
 const mostFilesAtOnce = 16
 

@@ -46,7 +46,8 @@ type RDD struct {
 	// Storage, if not nil, says how its partitions are cached.
 	Storage *Storage
 	// Files lists those that a source reads.
-	Files []string
+	Files   []string
+	Origins []Origin // of a source
 	// InputBytes is the size of the sources that it comes from.
 	InputBytes int64
 	// Estimate is a rough guess at its size. It rests on the sources' sizes and the operators alone,
@@ -61,17 +62,23 @@ type RDD struct {
 }
 
 // AllFiles lists those that r and its ancestors read.
-func (r *RDD) AllFiles() (files []string) {
+func (r *RDD) AllFiles() (files []string, origins []Origin) {
 	seen := map[*RDD]bool{r: true}
 	for next := []*RDD{r}; len(next) > 0; next = next[1:] {
-		files = append(files, next[0].Files...)
+		files, origins = append(files, next[0].Files...), append(origins, next[0].Origins...)
 		for _, dep := range next[0].Deps {
 			if !seen[dep.Parent] {
 				seen[dep.Parent], next = true, append(next, dep.Parent)
 			}
 		}
 	}
-	return files
+	return files, origins
+}
+
+// Origin has the fields of connector.Origin.
+type Origin struct {
+	Path, Snapshot string
+	Filtered       []string
 }
 
 // Divisible is the ways in which a partition's work can be shared.

@@ -69,3 +69,19 @@ func TestTheRootLinksNoConnector(t *testing.T) {
 		}
 	}
 }
+
+// A program's go.sum has the modules that its packages need, and those that their tests do.
+func TestOnlyIcebergNeedsItsLibraries(t *testing.T) {
+	args := []string{"list", "-deps", "-test", "-tags", "integration"}
+	for _, p := range publicPackages(t) {
+		// The package storage has only the tests that all stores share, so no program imports it.
+		if p.PkgPath != module+"/iceberg" && p.PkgPath != module+"/storage" {
+			args = append(args, p.PkgPath)
+		}
+	}
+	needed, err := exec.Command("go", args...).Output()
+	proctest.Must(t, err)
+	if !strings.Contains(string(needed), "parquet-go") || strings.Contains(string(needed), "github.com/apache/") {
+		t.Errorf("%q need these packages:\n%s", args, needed)
+	}
+}

@@ -33,7 +33,7 @@ var (
 		"cmp", "context", "fmt", "iter", "log", "net/http", "os", "strings", "testing", "time", module, module + "/flinttest",
 		module + "/format", module + "/format/csv", module + "/format/parquet", module + "/sqlsink", module + "/kubernetes",
 		"bytes", "crypto/rand", "encoding/json", "io", module + "/connector", module + "/decimal", "cloud.google.com/go/civil",
-		"errors", "strconv",
+		"errors", "strconv", module + "/iceberg",
 	}
 	givenNames = `
 		var ( ctx context.Context; sc *flint.Context; rows flint.RDD[int] )
