@@ -34,18 +34,11 @@ const endpointKey = "spark.hadoop.fs.s3a.endpoint"
 func TestIntegrationS3(t *testing.T) {
 	settings := servers.S3(t)
 	client := sdk.New(sdk.Options{BaseEndpoint: aws.String(settings[endpointKey]), Region: "us-east-1", UsePathStyle: true, Credentials: credentials.NewStaticCredentialsProvider("key", "secret", "")})
-	proctest.Eventually(t, "a bucket can be made", func() bool {
-		_, err := client.CreateBucket(t.Context(), &sdk.CreateBucketInput{Bucket: aws.String("data")})
-		return err == nil
-	})
-	// SeaweedFS 4.18 removes its folder of uploads once that is empty, and with it an upload that begins just then.
-	const keeper = "keeps-uploads-open"
-	_, err := client.CreateMultipartUpload(t.Context(), &sdk.CreateMultipartUploadInput{Bucket: aws.String("data"), Key: aws.String(keeper)})
-	proctest.Must(t, err)
+	servers.MakeBucket(t, settings, "data")
 	openUploads = func() int {
 		out, err := client.ListMultipartUploads(t.Context(), &sdk.ListMultipartUploadsInput{Bucket: aws.String("data")})
 		proctest.Must(t, err)
-		return len(slices.DeleteFunc(out.Uploads, func(u types.MultipartUpload) bool { return *u.Key == keeper }))
+		return len(slices.DeleteFunc(out.Uploads, func(u types.MultipartUpload) bool { return *u.Key == servers.KeeperKey }))
 	}
 	conform(t, "s3://data/base", settings)
 	uploader := editor{replace: func(path string, content []byte) error {

@@ -16,7 +16,6 @@ import (
 	"os/user"
 	"strings"
 	"sync"
-	"time"
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
 	"github.com/colinmarc/hdfs/v2/hadoopconf"
@@ -43,6 +42,12 @@ func configuration(s *conf.Settings) (hadoopconf.HadoopConf, error) {
 	for key, value := range conf.HDFS.Get(s) {
 		all["dfs."+key] = value
 	}
+	for key, value := range conf.HadoopIPC.Get(s) {
+		all["ipc."+key] = value
+	}
+	if size, ok := conf.HDFS.Get(s)["block.size"]; ok && conf.HDFS.Get(s)["blocksize"] == "" {
+		all["dfs.blocksize"] = size // its older name
+	}
 	return all, nil
 }
 
@@ -59,19 +64,25 @@ func defaultAuthority(settings connector.Settings) (string, error) {
 	return u.Host, nil
 }
 
-var (
-	clientsMu sync.Mutex
-	clients   = map[string]*system{} // they last as long as the process
-)
+// systems has a *system for each authority and set of settings. They last as long as the process.
+var systems sync.Map
 
 func open(authority string, settings connector.Settings) (connector.FileSystem, error) {
 	s := conf.Trust(settings)
-	clientsMu.Lock()
-	defer clientsMu.Unlock()
-	key := fmt.Sprint(authority, conf.HDFS.Get(s))
-	if known := clients[key]; known != nil {
-		return known, nil
+	identity := fmt.Sprint(authority, conf.HDFS.Get(s), conf.HadoopIPC.Get(s), s.LogLevel())
+	if known, ok := systems.Load(identity); ok {
+		return known.(*system), nil
 	}
+	made, err := newSystem(authority, s)
+	if err != nil {
+		return nil, err
+	}
+	known, _ := systems.LoadOrStore(identity, made)
+	return known.(*system), nil
+}
+
+// newSystem does not connect, so that a NameNode which is away is waited for like at any later call.
+func newSystem(authority string, s *conf.Settings) (*system, error) {
 	all, err := configuration(s)
 	if err != nil {
 		return nil, err
@@ -79,13 +90,15 @@ func open(authority string, settings connector.Settings) (connector.FileSystem, 
 	if strings.EqualFold(all["hadoop.security.authentication"], "kerberos") {
 		return nil, connector.Permanent(errors.New("the store refuses: it needs Kerberos, which Flint does not have"))
 	}
+	tuned, err := readSettings(all, s.LogLevel())
+	if err != nil {
+		return nil, connector.Permanent(err)
+	}
 	options := gohdfs.ClientOptionsFromConf(all)
 	if options.Addresses = all.NamenodesForNameservice(authority); len(options.Addresses) == 0 {
 		u := url.URL{Host: authority}
 		options.Addresses = []string{net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort))}
 	}
-	dialer := &net.Dialer{Timeout: 10 * time.Second}
-	options.NamenodeDialFunc, options.DatanodeDialFunc = dialer.DialContext, dialer.DialContext
 	if options.User = os.Getenv("HADOOP_USER_NAME"); options.User == "" {
 		current, err := user.Current()
 		if err != nil {
@@ -93,10 +106,5 @@ func open(authority string, settings connector.Settings) (connector.FileSystem, 
 		}
 		options.User = current.Username
 	}
-	client, err := gohdfs.NewClient(options)
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach the NameNode at %s: %w", strings.Join(options.Addresses, " or "), err)
-	}
-	clients[key] = &system{client, newNameService(options.Addresses, options.User)}
-	return clients[key], nil
+	return &system{settings: tuned, options: options, names: newNameService(options.Addresses, options.User, tuned)}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -46,31 +47,51 @@ func (m message) withBool(field protowire.Number, value bool) message {
 	return m.withNumber(field, protowire.EncodeBool(value))
 }
 
-// find returns the encoded value of a field, or nil.
-func (m message) find(field protowire.Number) []byte {
+// values returns the encoded values of a field.
+func (m message) values(field protowire.Number) (found [][]byte) {
 	for len(m) > 0 {
 		number, _, length := protowire.ConsumeField(m)
 		if length < 0 {
 			break
 		}
 		if number == field {
-			return m[protowire.SizeTag(field):length]
+			found = append(found, m[protowire.SizeTag(field):length])
 		}
 		m = m[length:]
 	}
-	return nil
+	return found
+}
+
+// last returns the value that counts for a field that is not repeated, or nil.
+func (m message) last(field protowire.Number) []byte {
+	found := m.values(field)
+	if len(found) == 0 {
+		return nil
+	}
+	return found[len(found)-1]
 }
 
 func (m message) number(field protowire.Number) uint64 {
-	value, _ := protowire.ConsumeVarint(m.find(field))
+	value, _ := protowire.ConsumeVarint(m.last(field))
 	return value
 }
 
-func (m message) text(field protowire.Number) string {
-	value, _ := protowire.ConsumeString(m.find(field))
+func (m message) nested(field protowire.Number) message {
+	value, _ := protowire.ConsumeBytes(m.last(field))
 	return value
 }
 
+func (m message) text(field protowire.Number) string { return string(m.nested(field)) }
+
+func (m message) repeated(field protowire.Number) (all []message) {
+	for _, encoded := range m.values(field) {
+		value, _ := protowire.ConsumeBytes(encoded)
+		all = append(all, value)
+	}
+	return all
+}
+
+// packet is a request, with a header, a method and arguments, or a reply, with a header and a result.
 type packet []byte
 
 func newPacket(messages ...message) packet {
@@ -92,8 +113,13 @@ func readPacket(r io.Reader) (packet, error) {
 		return nil, errNotRPC
 	}
 	p = append(p, make([]byte, length)...)
-	_, err := io.ReadFull(r, p[4:])
-	return p, err
+	if _, err := io.ReadFull(r, p[4:]); err != nil {
+		return nil, err
+	}
+	if p.message(0) == nil {
+		return nil, errNotRPC
+	}
+	return p, nil
 }
 
 // message returns the packet's message at an index, or nil.
@@ -124,10 +150,37 @@ func newRequest(clientID []byte, callID int32, method string, arguments message)
 	return newPacket(callHeader(clientID, callID), name, arguments)
 }
 
+func (p packet) callID() int32  { return int32(protowire.DecodeZigZag(p.message(0).number(3))) }
+func (p packet) method() string { return p.message(1).text(1) }
+
+// withArguments adds fields to a request. One that is not repeated takes the place of the field that it had.
+func (p packet) withArguments(more message) packet {
+	return newPacket(p.message(0), p.message(1), slices.Concat(p.message(2), more))
+}
+
+// The statuses of a reply. After a fatal one the NameNode closes the connection.
+const (
+	statusSuccess = iota
+	statusError
+	statusFatal
+)
+
+// newReply returns a failure if thrown is not nil.
+func newReply(callID int32, result message, thrown *exception) packet {
+	header := message{}.withNumber(1, uint64(callID))
+	if thrown != nil {
+		return newPacket(header.withNumber(2, statusError).withString(4, thrown.class).withString(5, thrown.trace))
+	}
+	return newPacket(header.withNumber(2, statusSuccess), result)
+}
+
+func (p packet) result() message { return p.message(1) }
+func (p packet) isFatal() bool   { return p.message(0).number(2) == statusFatal }
+
 // exception returns what the NameNode threw, or nil if the reply is a success.
 func (p packet) exception() *exception {
 	header := p.message(0)
-	if header.number(2) == 0 {
+	if header.number(2) == statusSuccess {
 		return nil
 	}
 	return &exception{class: header.text(4), trace: header.text(5)}
@@ -140,6 +193,9 @@ type exception struct{ class, trace string }
 func (e *exception) name() string { return e.class[strings.LastIndexByte(e.class, '.')+1:] }
 
 func (e *exception) Error() string {
+	if e.class == relayedFailure {
+		return e.trace
+	}
 	reason, _, _ := strings.Cut(e.trace, "\n")
 	return fmt.Sprintf("%s (%s)", reason, e.name())
 }

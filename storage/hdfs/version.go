@@ -2,9 +2,7 @@ package hdfs
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"reflect"
 
@@ -32,45 +30,27 @@ func versionTag(info fs.FileInfo, blocks []block, size int64) string {
 	return fmt.Sprintf("%d/%d", info.Sys().(*gohdfs.FileStatus).GetFileId(), last)
 }
 
-func (s *system) Version(_ context.Context, path string, info fs.FileInfo) (tag string, placed []connector.Block, err error) {
+func (s *system) Version(ctx context.Context, path string, info fs.FileInfo) (tag string, placed []connector.Block, err error) {
 	if info.Size() == 0 {
 		return versionTag(info, nil, 0), nil, nil
 	}
-	r, blocks, err := s.openWithBlocks(path)
+	file, err := s.openFile(ctx, path, info.Size())
 	if err != nil {
 		return "", nil, err
 	}
-	defer r.Close()
-	for _, b := range blocks {
+	defer file.close()
+	for _, b := range file.blocks {
 		placed = append(placed, b.Block)
 	}
-	return versionTag(info, blocks, info.Size()), placed, nil
+	return versionTag(info, file.blocks, info.Size()), placed, nil
 }
 
-// OpenVersion checks only once. The reader keeps the blocks that were checked, so it cannot stray into another file.
-func (s *system) OpenVersion(_ context.Context, path string, size int64, tag string) (connector.File, error) {
-	r, blocks, err := s.openWithBlocks(path)
-	if err != nil {
+func (s *system) OpenVersion(ctx context.Context, path string, size int64, tag string) (connector.File, error) {
+	r := &reader{ctx: ctx, system: s, path: path, size: size, tag: tag}
+	if err := r.reopen(); err != nil {
 		return nil, err
 	}
-	if versionTag(r.Stat(), blocks, size) != tag {
-		r.Close()
-		return nil, fmt.Errorf("%w: it was replaced or rewritten", connector.ErrChanged)
-	}
-	return reader{r}, nil
-}
-
-func (s *system) openWithBlocks(path string) (*gohdfs.FileReader, []block, error) {
-	r, err := s.client.Open(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	// An empty read makes the library ask the NameNode for the blocks.
-	if _, err := r.Read(nil); err != nil && !errors.Is(err, io.EOF) {
-		r.Close()
-		return nil, nil, err
-	}
-	return r, blocksOf(r), nil
+	return r, nil
 }
 
 // blocksOf reads the NameNode's answer from a field of the library's reader, which has no method for it.

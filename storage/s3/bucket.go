@@ -1,29 +1,27 @@
 package s3
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"path"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/flint/flint/internal/files/retry"
 )
 
 // bucket is a connector.UploadSystem and a connector.VersionedSystem. A folder is the keys with its name and a slash before them.
 type bucket struct {
-	client   *sdk.Client
-	name     *string
-	partSize int
+	client     *sdk.Client
+	name       *string
+	caller     retry.Caller
+	partSize   int64
+	checksum   checksum
+	encryption encryption
 }
-
-func keyOf(p string) *string { return aws.String(p[1:]) }
-
-func prefixOf(folder string) *string { return aws.String(strings.TrimPrefix(folder[1:]+"/", "/")) }
 
 // info is an fs.FileInfo.
 type info struct {
@@ -32,6 +30,7 @@ type info struct {
 	modified time.Time
 	mode     fs.FileMode
 	etag     *string
+	writeID  string // is not in a listing
 }
 
 func (i info) Name() string       { return i.name }
@@ -42,59 +41,48 @@ func (i info) IsDir() bool        { return i.mode.IsDir() }
 func (i info) Sys() any           { return nil }
 
 func (b *bucket) head(ctx context.Context, p string) (info, error) {
-	out, err := b.client.HeadObject(ctx, &sdk.HeadObjectInput{Bucket: b.name, Key: keyOf(p)})
+	if !canBeFile(p) {
+		return info{}, b.explain("stat", p, fs.ErrNotExist)
+	}
+	e := b.encryption
+	out, err := call(ctx, b, b.client.HeadObject, &sdk.HeadObjectInput{
+		Bucket: b.name, Key: keyOf(p),
+		SSECustomerAlgorithm: e.customerAlgorithm, SSECustomerKey: e.customerKey, SSECustomerKeyMD5: e.customerKeyMD5,
+	})
 	if err != nil {
 		return info{}, b.explain("stat", p, err)
 	}
-	return info{name: path.Base(p), size: aws.ToInt64(out.ContentLength), modified: aws.ToTime(out.LastModified), etag: out.ETag}, nil
+	return info{
+		name: path.Base(p), size: aws.ToInt64(out.ContentLength), modified: aws.ToTime(out.LastModified),
+		etag: out.ETag, writeID: out.Metadata[writeIDKey],
+	}, nil
 }
 
+// Stat takes a key that is also a prefix for a file if it has content, and else for the folder's marker.
 func (b *bucket) Stat(ctx context.Context, p string) (fs.FileInfo, error) {
-	var object info
-	err := error(&fs.PathError{Op: "stat", Path: p, Err: fs.ErrNotExist})
-	if p != "/" {
-		object, err = b.head(ctx, p)
+	object, headErr := b.head(ctx, p)
+	if _, outage := errors.AsType[*retry.ExhaustedError](headErr); outage {
+		return nil, headErr
 	}
-	// Some stores answer for a folder as for an empty object.
-	if err == nil && object.size > 0 {
+	if object.size > 0 {
 		return object, nil
 	}
-	// Unlike the answer to a HEAD, this one says why it fails.
-	out, listErr := b.client.ListObjectsV2(ctx, &sdk.ListObjectsV2Input{Bucket: b.name, Prefix: prefixOf(p), MaxKeys: aws.Int32(1)})
+	isFolder, listErr := b.hasKeys(ctx, p)
 	switch {
-	case listErr == nil && (p == "/" || len(out.Contents) > 0):
+	case listErr == nil && (isFolder || p == "/"):
 		return info{name: path.Base(p), mode: fs.ModeDir}, nil
-	case listErr != nil && err != nil:
+	case headErr == nil && (listErr == nil || codeOf(listErr) == "AccessDenied"): // a policy may allow only GETs
+		return object, nil
+	case listErr != nil: // unlike the answer to a HEAD, this one says why it fails
 		return nil, b.explain("stat", p, listErr)
 	}
-	return object, err
+	return nil, headErr
 }
 
-func (b *bucket) ReadDir(ctx context.Context, p string) (entries []fs.DirEntry, err error) {
-	pages := sdk.NewListObjectsV2Paginator(b.client, &sdk.ListObjectsV2Input{Bucket: b.name, Prefix: prefixOf(p), Delimiter: aws.String("/")})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, b.explain("list", p, err)
-		}
-		for _, folder := range page.CommonPrefixes {
-			entries = append(entries, fs.FileInfoToDirEntry(info{name: path.Base(*folder.Prefix), mode: fs.ModeDir}))
-		}
-		for _, o := range page.Contents {
-			if !strings.HasSuffix(*o.Key, "/") { // which marks a folder
-				object := info{name: path.Base(*o.Key), size: aws.ToInt64(o.Size), modified: aws.ToTime(o.LastModified), etag: o.ETag}
-				entries = append(entries, fs.FileInfoToDirEntry(object))
-			}
-		}
-	}
-	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return cmp.Compare(a.Name(), b.Name()) })
-	return entries, nil
-}
-
+// RemoveAll also removes the folder's markers.
 func (b *bucket) RemoveAll(ctx context.Context, p string) error {
 	var keys []*string
-	for pages := sdk.NewListObjectsV2Paginator(b.client, &sdk.ListObjectsV2Input{Bucket: b.name, Prefix: prefixOf(p)}); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
+	for page, err := range b.pages(ctx, sdk.ListObjectsV2Input{Prefix: aws.String(prefixOf(p))}) {
 		if err != nil {
 			return b.explain("list", p, err)
 		}
@@ -102,8 +90,17 @@ func (b *bucket) RemoveAll(ctx context.Context, p string) error {
 			keys = append(keys, o.Key)
 		}
 	}
-	for _, key := range append(keys, keyOf(p)) {
-		_, err := b.client.DeleteObject(ctx, &sdk.DeleteObjectInput{Bucket: b.name, Key: key})
+	if len(keys) > 0 {
+		// The marker lies outside the folder, where a policy may allow nothing. It is hidden, so it may stay.
+		if marker, err := b.head(ctx, p+emrMarker); err == nil && marker.size == 0 {
+			keys = append(keys, keyOf(p+emrMarker))
+		}
+	}
+	if canBeFile(p) {
+		keys = append(keys, keyOf(p))
+	}
+	for _, key := range keys {
+		_, err := call(ctx, b, b.client.DeleteObject, &sdk.DeleteObjectInput{Bucket: b.name, Key: key})
 		if err = b.explain("remove", "/"+*key, err); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

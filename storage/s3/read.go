@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"time"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -13,12 +13,8 @@ import (
 	"github.com/flint/flint/connector"
 )
 
-const (
-	// A read that follows the last one asks for ever more, up to this much.
-	longestRange = 64 << 20
-	// maxResumes is how often in a row an answer may break off without giving a byte.
-	maxResumes = 5
-)
+// A read that follows the last one asks for ever more, up to this much.
+const longestRange = 64 << 20
 
 // object reads one version of an object, in ranges.
 type object struct {
@@ -28,7 +24,6 @@ type object struct {
 	info   info
 
 	body        io.ReadCloser
-	cancel      context.CancelFunc
 	offset, end int64 // of what body has left
 	span        int64
 }
@@ -47,27 +42,39 @@ func (o *object) ReadAt(p []byte, at int64) (n int, err error) {
 		o.Close()
 		o.offset, o.span = at, 0
 	}
-	for resumes := 0; n < len(p); {
+	for n < len(p) {
 		if o.offset >= o.info.size {
 			return n, io.EOF
 		}
-		if o.body == nil {
-			if err := o.request(int64(len(p) - n)); err != nil {
-				return n, o.bucket.explain("read", o.path, err)
-			}
+		// Each byte that arrives renews the retries.
+		err := o.bucket.caller.Do(o.ctx, func() error {
+			more, err := o.readSome(p[n:])
+			n += more
+			return err
+		})
+		if err != nil {
+			return n, o.bucket.explain("read", o.path, err)
 		}
-		silence := time.AfterFunc(patience, o.cancel)
-		more, err := o.body.Read(p[n:])
-		silence.Stop()
-		if n, o.offset, resumes = n+more, o.offset+int64(more), resumes+1; more > 0 {
-			resumes = 0
+	}
+	return n, nil
+}
+
+// readSome fails only if a new request gives no byte. An answer that was under way may have lain idle for long,
+// so its end is no fault of the store, and the next call resumes at once.
+func (o *object) readSome(p []byte) (int, error) {
+	fresh := o.body == nil
+	if fresh {
+		if err := o.request(int64(len(p))); err != nil {
+			return 0, err
 		}
-		if err != nil || o.offset == o.end {
-			o.Close()
-		}
-		if resumes > maxResumes && err != nil {
-			return n, &fs.PathError{Op: "read", Path: o.path, Err: fmt.Errorf("the answer keeps breaking off: %v", err)} //nolint:errorlint // it must not pass for the file's end
-		}
+	}
+	n, err := io.ReadAtLeast(o.body, p[:min(int64(len(p)), o.end-o.offset)], 1)
+	o.offset += int64(n)
+	if err != nil || o.offset == o.end {
+		o.Close()
+	}
+	if err != nil && fresh {
+		return 0, fmt.Errorf("%w: %v", errBrokenAnswer, err) //nolint:errorlint // it must not pass for the file's end
 	}
 	return n, nil
 }
@@ -75,27 +82,31 @@ func (o *object) ReadAt(p []byte, at int64) (n int, err error) {
 func (o *object) request(least int64) error {
 	o.span = max(least, min(8*o.span, longestRange))
 	o.end = min(o.offset+o.span, o.info.size)
-	ctx, cancel := context.WithCancel(o.ctx)
-	out, err := o.bucket.client.GetObject(ctx, &sdk.GetObjectInput{
+	e := o.bucket.encryption
+	out, err := o.bucket.client.GetObject(o.ctx, &sdk.GetObjectInput{
 		Bucket: o.bucket.name, Key: keyOf(o.path), IfMatch: o.info.etag, Range: aws.String(fmt.Sprintf("bytes=%d-%d", o.offset, o.end-1)),
+		SSECustomerAlgorithm: e.customerAlgorithm, SSECustomerKey: e.customerKey, SSECustomerKeyMD5: e.customerKeyMD5,
 	})
 	if err != nil {
-		cancel()
 		return err
 	}
-	o.body, o.cancel = out.Body, cancel
-	// Some stores ignore If-Match.
-	if etagsDiffer(aws.ToString(o.info.etag), aws.ToString(out.ETag)) {
-		o.Close()
-		return errReplaced
+	switch {
+	case etagsDiffer(aws.ToString(o.info.etag), aws.ToString(out.ETag)): // some stores ignore If-Match
+		err = errReplaced
+	case o.offset > 0 && !strings.HasPrefix(aws.ToString(out.ContentRange), fmt.Sprintf("bytes %d-", o.offset)):
+		err = fmt.Errorf("%w to send a range of the object, or a proxy before it does", errRefuses)
 	}
+	if err != nil {
+		out.Body.Close()
+		return err
+	}
+	o.body = out.Body
 	return nil
 }
 
 func (o *object) Close() error {
 	if o.body != nil {
 		o.body.Close()
-		o.cancel()
 		o.body = nil
 	}
 	return nil

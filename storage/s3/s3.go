@@ -10,106 +10,142 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"net/http"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/logging"
 
 	"github.com/flint/flint/connector"
 	"github.com/flint/flint/internal/base/conf"
+	"github.com/flint/flint/internal/files/retry"
 )
 
-// patience is how long a request may go without an answer, or an answer without a byte.
-const patience = time.Minute
+const (
+	hadoopPrefix = "spark.hadoop."
+	s3aPrefix    = hadoopPrefix + "fs.s3a."
+	// idleConnections is enough for a commit's requests, which go out together.
+	idleConnections = 64
+)
 
 func init() {
 	connector.Register(connector.Scheme{Name: "s3", Aliases: []string{"s3a"}, Open: open})
 }
 
-var errRefuses = connector.Permanent(errors.New("the store refuses"))
-
-// account is all that a client is made from.
-type account struct {
-	endpoint, region, key, secret, token string
-	pathStyle, anonymous                 bool
-}
-
-// clients has a func() (*sdk.Client, error) for each account.
-var clients sync.Map
+// buckets has a *bucket for each name and set of settings. They last as long as the process.
+var buckets sync.Map
 
 func open(name string, settings connector.Settings) (connector.FileSystem, error) {
-	s := conf.Trust(settings)
-	a := account{
-		conf.S3Endpoint.Get(s), conf.S3Region.Get(s), conf.S3AccessKey.Get(s), conf.S3SecretKey.Get(s), conf.S3SessionToken.Get(s),
-		conf.S3PathStyle.Get(s), strings.HasSuffix(conf.S3Provider.Get(s), "AnonymousAWSCredentialsProvider"),
-	}
-	if a.endpoint != "" && !strings.Contains(a.endpoint, "://") {
-		a.endpoint = map[bool]string{true: "https://", false: "http://"}[conf.S3UseTLS.Get(s)] + a.endpoint
-	}
 	if name == "" {
 		return nil, fmt.Errorf("%w a URL with no bucket: write s3://BUCKET/PATH", errRefuses)
 	}
-	connect, _ := clients.LoadOrStore(a, sync.OnceValues(a.connect))
-	client, err := connect.(func() (*sdk.Client, error))()
-	return &bucket{client: client, name: &name, partSize: int(conf.S3PartSize.Get(s))}, err
+	values := map[string]string{}
+	for key, text := range settings {
+		if strings.HasPrefix(key, hadoopPrefix) || key == conf.LogLevel.Name() {
+			values[key] = text
+		}
+	}
+	identity := fmt.Sprintf("%q %q", name, values)
+	if known, ok := buckets.Load(identity); ok {
+		return known.(*bucket), nil
+	}
+	b, err := newBucket(name, values)
+	if err != nil {
+		return nil, connector.Permanent(err)
+	}
+	known, _ := buckets.LoadOrStore(identity, b)
+	return known.(*bucket), nil
 }
 
-func (a account) connect() (*sdk.Client, error) {
-	options := []func(*config.LoadOptions) error{
-		config.WithRegion(a.region),
-		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = patience })),
+// settingsOf puts a bucket's own settings over the general ones.
+func settingsOf(name string, values map[string]string) (*conf.Settings, error) {
+	own := map[string]string{}
+	for rest, text := range conf.S3PerBucket.Get(conf.Trust(values)) {
+		if option, ok := strings.CutPrefix(rest, name+"."); ok {
+			own[s3aPrefix+option] = text
+		}
 	}
-	if a.anonymous {
-		options = append(options, config.WithCredentialsProvider(aws.AnonymousCredentials{}))
-	} else if a.key != "" {
-		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(a.key, a.secret, a.token)))
-	}
-	loaded, err := config.LoadDefaultConfig(context.Background(), options...)
+	general := maps.Clone(values)
+	maps.DeleteFunc(general, func(key, _ string) bool { return strings.HasPrefix(key, s3aPrefix+"bucket.") })
+	return conf.New(
+		conf.Layer{Origin: "the settings", Values: general},
+		conf.Layer{Origin: s3aPrefix + "bucket." + name + ".*", Values: own})
+}
+
+func newBucket(name string, values map[string]string) (*bucket, error) {
+	s, err := settingsOf(name, values)
 	if err != nil {
 		return nil, err
 	}
+	encryption, err := encryptionOf(s)
+	if err := errors.Join(err, refuseUnsupported(s)); err != nil {
+		return nil, err
+	}
+	client, err := connect(s)
+	if err != nil {
+		return nil, err
+	}
+	return &bucket{
+		client:     client,
+		name:       &name,
+		caller:     newCaller(s),
+		partSize:   conf.S3PartSize.Get(s),
+		checksum:   checksumFor(name, s),
+		encryption: encryption,
+	}, nil
+}
+
+func connect(s *conf.Settings) (*sdk.Client, error) {
+	loaded, err := config.LoadDefaultConfig(context.Background(),
+		config.WithRegion(conf.S3Region.Get(s)), config.WithHTTPClient(awshttp.NewBuildableClient()))
+	if err != nil {
+		return nil, err
+	}
+	if loaded.Credentials, err = credentialsOf(s, loaded.Credentials); err != nil {
+		return nil, err
+	}
 	return sdk.NewFromConfig(loaded, func(o *sdk.Options) {
-		o.Region, o.UsePathStyle = cmp.Or(o.Region, "us-east-1"), a.pathStyle
-		// Many other stores reject the checksums that Amazon's has added.
-		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
-		if a.endpoint != "" {
-			o.BaseEndpoint = &a.endpoint
+		o.Region = cmp.Or(o.Region, "us-east-1")
+		o.UsePathStyle = conf.S3PathStyle.Get(s)
+		if endpoint := endpointOf(s); endpoint != "" {
+			o.BaseEndpoint = &endpoint
 		}
+		// Many other stores reject the checksums that the SDK would add by itself, in a trailer.
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		o.Retryer = newQuickRetryer(s)
+		o.RetryMaxAttempts = 0 // or $AWS_MAX_ATTEMPTS would win over the settings
+		o.Logger = logging.Nop{}
+		o.HTTPClient = withTimeouts(o.HTTPClient.(*awshttp.BuildableClient), s)
 	}), nil
 }
 
-// explain turns the SDK's error into one about a path.
-func (b *bucket) explain(op, path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	var status int
-	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
-		status = response.HTTPStatusCode()
-	}
-	var code string
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-		code = refusal.ErrorCode()
-	}
+func endpointOf(s *conf.Settings) string {
+	endpoint := conf.S3Endpoint.Get(s)
 	switch {
-	case code == "NoSuchBucket":
-		err = fmt.Errorf("%w: there is no bucket %q", errRefuses, *b.name)
-	case code == "NoSuchKey", code == "NotFound":
-		err = fs.ErrNotExist
-	case status == http.StatusForbidden, status == http.StatusUnauthorized:
-		err = fmt.Errorf("%w these credentials (%s): check %s, %s and the bucket's policy", errRefuses, code, conf.S3AccessKey.Name(), conf.S3SecretKey.Name())
-	case status == http.StatusMovedPermanently, code == "AuthorizationHeaderMalformed":
-		err = fmt.Errorf("%w: the bucket is in another region; set %s", errRefuses, conf.S3Region.Name())
-	case status == http.StatusPreconditionFailed:
-		err = errReplaced
+	case endpoint == "", strings.Contains(endpoint, "://"):
+		return endpoint
+	case conf.S3UseTLS.Get(s):
+		return "https://" + endpoint
 	}
-	return &fs.PathError{Op: op, Path: "s3://" + *b.name + path, Err: err}
+	return "http://" + endpoint
+}
+
+func withTimeouts(client *awshttp.BuildableClient, s *conf.Settings) *awshttp.BuildableClient {
+	return client.WithTransportOptions(func(t *http.Transport) {
+		t.DialContext = retry.Dialer{Connect: conf.S3ConnectTimeout.Get(s), Silence: conf.S3SilenceTimeout.Get(s)}.DialContext
+		t.TLSHandshakeTimeout = conf.S3ConnectTimeout.Get(s)
+		t.ResponseHeaderTimeout = conf.S3AnswerTimeout.Get(s)
+		t.MaxIdleConnsPerHost = idleConnections
+		// HTTP/2 shares a connection, on which one request's bytes would hide another's silence.
+		t.ForceAttemptHTTP2 = false
+		if t.TLSClientConfig != nil {
+			t.TLSClientConfig.NextProtos = nil
+		}
+	})
 }

@@ -15,7 +15,7 @@ var foreignKeys = sync.OnceValue(func() *regexp.Regexp {
 
 // secretWords is Spark's rule for what must not be shown, and a password in a URL.
 var secretWords = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)secret|password|token|access[._]?key|credential|://[^/@:]*:[^/@]*@`)
+	return regexp.MustCompile(`(?i)secret|password|token|access[._]?key|encryption[._-]?key|credential|://[^/@:]*:[^/@]*@`)
 })
 
 // Redact returns a setting's value as it may be shown.

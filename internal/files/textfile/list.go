@@ -65,14 +65,19 @@ func (l *listing) exists(path string) (err error) {
 
 // add takes a file, or a folder's files. parents are the folders that are being listed around it.
 func (l *listing) add(path string, entry fs.DirEntry, recursive bool, parents []fs.FileInfo) error {
-	if l.seen[path] {
+	info, err := l.vfs.StatEntry(path, entry)
+	if err != nil {
+		return FileError(path, err)
+	}
+	key := path
+	if info.IsDir() {
+		key += "/" // in an object store, a file may have the same path
+	}
+	if l.seen[key] {
 		return nil
 	}
-	l.seen[path] = true
-	info, err := l.vfs.StatEntry(path, entry)
+	l.seen[key] = true
 	switch {
-	case err != nil:
-		return FileError(path, err)
 	case info.Mode().IsRegular():
 		l.files = append(l.files, vfs.Found{Path: path, Info: info})
 		return nil
@@ -165,7 +170,7 @@ func (l *listing) addGlob(path string, recursive bool, missing error) error {
 		return FileError(path, missing)
 	}
 	recursive = recursive || strings.Contains(pattern, "**")
-	matches, err := l.vfs.Glob(base, pattern)
+	matches, err := l.vfs.Matches(base, pattern)
 	if errors.Is(err, doublestar.ErrBadPattern) {
 		return FileError(path, errors.New("no such file, and not a valid glob: check its brackets and braces"))
 	}
@@ -176,7 +181,7 @@ func (l *listing) addGlob(path string, recursive bool, missing error) error {
 		return FileError(path, err)
 	}
 	found := len(matches)
-	matches = slices.DeleteFunc(matches, func(match string) bool { return hiddenFrom(pattern, match) })
+	matches = slices.DeleteFunc(matches, func(match vfs.Match) bool { return hiddenFrom(pattern, match.Name) })
 	switch {
 	case found == 0:
 		return FileError(path, errors.New("the glob matches no file"))
@@ -184,13 +189,13 @@ func (l *listing) addGlob(path string, recursive bool, missing error) error {
 		return FileError(path, errors.New("the glob matches only hidden names, which start with _ or .; spell out that first character to read them"))
 	}
 	for _, match := range matches {
-		if l.skipsFolderOf(base, match) {
+		if l.skipsFolderOf(base, match.Name) {
 			continue
 		}
-		if err := l.refuseTable(vfs.Dir(vfs.Join(base, match))); err != nil {
+		if err := l.refuseTable(vfs.Dir(vfs.Join(base, match.Name))); err != nil {
 			return err
 		}
-		if err := l.add(vfs.Join(base, match), nil, recursive, nil); err != nil {
+		if err := l.add(vfs.Join(base, match.Name), match.Entry, recursive, nil); err != nil {
 			return err
 		}
 	}

@@ -9,11 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
-	"strings"
 	"syscall"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/flint/flint/connector"
 )
@@ -68,48 +64,14 @@ func (f Files) listGlob(p string, missing error) (all []Found, err error) {
 	if !isGlob {
 		return nil, missing
 	}
-	matches, err := f.Glob(base, pattern)
+	matches, err := f.Matches(base, pattern)
 	for i := 0; i < len(matches) && err == nil; i++ {
-		all, err = f.appendFound(all, Join(base, matches[i]), nil)
+		all, err = f.appendFound(all, Join(base, matches[i].Name), matches[i].Entry)
 	}
 	if err != nil {
 		return nil, pathError(p, err)
 	}
 	return all, nil
-}
-
-// SplitGlob cuts a resolved path after the deepest folder that exists, whose name is thus taken literally.
-func (f Files) SplitGlob(p string) (base, pattern string, isGlob bool) {
-	for base = Dir(p); base != Dir(base); base = Dir(base) {
-		if _, err := f.Stat(base); err == nil {
-			break
-		}
-	}
-	pattern = strings.TrimPrefix(p[len(base):], "/")
-	return base, pattern, strings.ContainsAny(pattern, `*?[{\`)
-}
-
-// Glob returns the names under base that match a pattern, sorted.
-func (f Files) Glob(base, pattern string) ([]string, error) {
-	options := []doublestar.GlobOption{doublestar.WithFailOnIOErrors()}
-	if strings.Contains(pattern, "**") {
-		options = append(options, doublestar.WithNoFollow()) // links may form a cycle
-	}
-	matches, err := doublestar.Glob(sub{f, base}, pattern, options...)
-	slices.Sort(matches)
-	return matches, err
-}
-
-// sub is a folder as an fs.FS that can be listed.
-type sub struct {
-	files  Files
-	folder string
-}
-
-func (s sub) Open(string) (fs.File, error)          { return nil, errors.ErrUnsupported }
-func (s sub) Stat(name string) (fs.FileInfo, error) { return s.files.Stat(Join(s.folder, name)) }
-func (s sub) ReadDir(name string) ([]fs.DirEntry, error) {
-	return s.files.ReadDir(Join(s.folder, name))
 }
 
 var errIsFolder = errors.New("it is a folder")

@@ -58,7 +58,7 @@ func (f Files) openOneVersion(found Found) (_ readerAtCloser, size int64, _ erro
 	return file, info.Size(), nil
 }
 
-// cancellable ends reads with a context, which the local disk and HDFS do not look at.
+// cancellable ends reads with a context, which the local disk does not look at.
 type cancellable struct {
 	ctx  context.Context
 	file io.ReaderAt

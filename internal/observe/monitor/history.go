@@ -68,6 +68,9 @@ func (h *history) scan() (logs []logFile, err error) {
 	h.logs = map[string]*logFile{}
 	for _, entry := range entries {
 		info, err := entry.Info()
+		if eventlog.InProgress(entry.Name()) { // on HDFS, the length in a listing lags while a file is open
+			info, err = h.files.Stat(vfs.Join(h.folder, entry.Name()))
+		}
 		if err != nil || !eventlog.IsLog(entry) {
 			continue
 		}

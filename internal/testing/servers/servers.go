@@ -2,7 +2,6 @@
 package servers
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"os/user"
@@ -79,39 +78,6 @@ func MariaDB(t testing.TB) string {
 	proctest.Start(t, exec.Command("/usr/sbin/mariadbd", append(common, "--bind-address=127.0.0.1", "--port="+port, "--socket=socket")...)).
 		Await("ready for connections")
 	return "root@tcp(127.0.0.1:" + port + ")/test?parseTime=true"
-}
-
-// S3 starts SeaweedFS, and returns Flint's settings for it.
-func S3(t testing.TB) map[string]string {
-	weed, dir := filepath.Join(Install(t, "seaweedfs"), "weed"), t.TempDir()
-	const identities = `{"identities":[{"name":"t","credentials":[{"accessKey":"key","secretKey":"secret"}],"actions":["Admin","Read","Write","List"]}]}`
-	proctest.Must(t, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600))
-	args := strings.Fields("server -ip 127.0.0.1 -ip.bind 127.0.0.1 -dir . -s3 -s3.config s3.json -s3.port.iceberg 0 -master.telemetry=false -master.volumeSizeLimitMB 64 -volume.max 100 -volume.minFreeSpace 0")
-	var port string
-	for _, part := range []string{"master", "volume", "filer", "s3"} {
-		port = proctest.FreePort(t)
-		args = append(args, fmt.Sprintf("-%s.port=%s", part, port), fmt.Sprintf("-%s.port.grpc=%s", part, proctest.FreePort(t)))
-	}
-	cmd := exec.Command(weed, args...)
-	cmd.Dir = dir
-	proctest.Start(t, cmd).Await("Start Seaweed S3 API")
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	return map[string]string{
-		"spark.hadoop.fs.s3a.endpoint": "http://127.0.0.1:" + port, "spark.hadoop.fs.s3a.path.style.access": "true",
-		"spark.hadoop.fs.s3a.access.key": "key", "spark.hadoop.fs.s3a.secret.key": "secret",
-	}
-}
-
-// HDFS starts a NameNode, and a DataNode on each host, with blocks of 1 MiB and two replicas. It returns its URL, and what stops a DataNode.
-func HDFS(t testing.TB, hosts ...string) (url string, stop func(node int)) {
-	cmd := exec.Command("java", append([]string{"-Xmx1g", "-XX:TieredStopAtLevel=1", "-cp", Install(t, "hdfs") + "/*", InModule(t, "internal/testing/servers/testdata/Hdfs.java"), t.TempDir()}, hosts...)...)
-	orders, err := cmd.StdinPipe()
-	proctest.Must(t, err)
-	jvm := proctest.Start(t, cmd)
-	return jvm.Await(`serving (\S+)\n`), func(node int) {
-		fmt.Fprintln(orders, hosts[node])
-		jvm.Await("stopped " + hosts[node])
-	}
 }
 
 // Spark returns a command of Spark's bin folder, which stays on loopback.
