@@ -122,16 +122,18 @@ func (p markedProvider) Retrieve(ctx context.Context) (aws.Credentials, error) {
 var sensitiveKey = regexp.MustCompile(`(?i)^spark\.hadoop\.fs\.s3[an]?\.` +
 	`(.*(encrypt|credential|accesskey|kms)|cse\.|assumed\.role\.|delegation\.token\.|access\.grants\.enabled)`)
 
+// honouredKeys are those among them that Flint has.
+var honouredKeys = []string{conf.S3Provider.Name(), conf.S3Encryption.Name(), conf.S3EncryptionKey.Name(), conf.S3EncryptionContext.Name()}
+
 // keystoreKey names Hadoop's keystores, which may hold S3's keys among others.
 const keystoreKey = hadoopPrefix + "hadoop.security.credential.provider.path"
 
 func refuseUnsupported(s *conf.Settings) error {
-	honoured := []string{conf.S3Provider.Name(), conf.S3Encryption.Name(), conf.S3EncryptionKey.Name(), conf.S3EncryptionContext.Name()}
 	values := s.All()
 	var errs []error
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		text := strings.TrimSpace(values[key])
-		if text == "" || strings.EqualFold(text, "false") || slices.Contains(honoured, key) {
+		if text == "" || strings.EqualFold(text, "false") || slices.Contains(honouredKeys, key) {
 			continue
 		}
 		if sensitiveKey.MatchString(key) || key == keystoreKey && conf.S3AccessKey.Get(s) == "" {

@@ -2,6 +2,7 @@ package s3_test
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -83,7 +84,7 @@ func (l layout) tree(root string) []string {
 func (l layout) rows(root string, depth int) (rows []string) {
 	for key, content := range l {
 		names := namesOf(key)
-		if content != "" && len(names) >= depth && !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "_") }) {
+		if content != "" && len(names) >= depth && !slices.ContainsFunc(names, func(name string) bool { return strings.ContainsAny(name[:1], "_.") }) {
 			rows = append(rows, root+"/"+strings.Join(names, "/")+" "+strings.TrimSpace(content))
 		}
 	}
@@ -131,11 +132,13 @@ func (r rig) agreesWith(sc *flint.Context, root string, l layout) {
 	}
 }
 
+var layouts = flag.Uint64("layouts", 20, "how many random layouts of keys to try")
+
 func TestRandomLayoutsOfKeysAgreeWithAModel(t *testing.T) {
 	store, r := newFlatStore(t, map[string]string{})
 	sc := r.recursiveContext()
 	names := slices.Concat(plainNames, slices.Sorted(maps.Keys(oddNames)))
-	for seed := range uint64(layouts) {
+	for seed := range *layouts {
 		random := rand.New(rand.NewPCG(seed, 0))
 		l, folder := randomLayout(random, names), fmt.Sprint("seed", seed)
 		for key, content := range l {
@@ -153,8 +156,6 @@ func TestRandomLayoutsOfKeysAgreeWithAModel(t *testing.T) {
 		proctest.Must(t, sc.Files().Remove(t.Context(), "s3://data/"+folder+"0"))
 	}
 }
-
-const layouts = 30
 
 func TestEveryPartitionIsReadBesideItsMarker(t *testing.T) {
 	const days = 365

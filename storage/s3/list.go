@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -60,8 +61,20 @@ func (b *bucket) page(ctx context.Context, in *sdk.ListObjectsV2Input) (page *sd
 		if *key, err = url.QueryUnescape(*key); err != nil {
 			return nil, fmt.Errorf("the store lists a key that it has not encoded as it says: %w", err)
 		}
+		// SeaweedFS's token is the page's last key, which it does not encode. With the damaged one it would skip keys.
+		if strings.Map(throughXML, *key) == aws.ToString(page.NextContinuationToken) {
+			page.NextContinuationToken = key
+		}
 	}
 	return page, nil
+}
+
+// throughXML returns what becomes of a character in XML.
+func throughXML(c rune) rune {
+	if c < ' ' && c != '\t' && c != '\n' && c != '\r' || c == 0xFFFE || c == 0xFFFF {
+		return utf8.RuneError
+	}
+	return c
 }
 
 // hasKeys reports whether any key lies in a folder.

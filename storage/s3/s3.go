@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -66,7 +67,7 @@ func open(name string, settings connector.Settings) (connector.FileSystem, error
 func settingsOf(name string, values map[string]string) (*conf.Settings, error) {
 	own := map[string]string{}
 	for rest, text := range conf.S3PerBucket.Get(conf.Trust(values)) {
-		if option, ok := strings.CutPrefix(rest, name+"."); ok {
+		if option, ok := strings.CutPrefix(rest, name+"."); ok && !isOfLongerName(option) {
 			own[s3aPrefix+option] = text
 		}
 	}
@@ -75,6 +76,14 @@ func settingsOf(name string, values map[string]string) (*conf.Settings, error) {
 	return conf.New(
 		conf.Layer{Origin: "the settings", Values: general},
 		conf.Layer{Origin: s3aPrefix + "bucket." + name + ".*", Values: own})
+}
+
+// isOfLongerName reports whether what follows a bucket's name is the rest of another's, and then one of its settings.
+// It would otherwise be refused, as a setting about encryption or credentials that Flint does not know.
+func isOfLongerName(option string) bool {
+	return slices.ContainsFunc(honouredKeys, func(key string) bool {
+		return strings.HasSuffix(option, "."+strings.TrimPrefix(key, s3aPrefix))
+	})
 }
 
 func newBucket(name string, values map[string]string) (*bucket, error) {
@@ -102,7 +111,7 @@ func newBucket(name string, values map[string]string) (*bucket, error) {
 
 func connect(s *conf.Settings) (*sdk.Client, error) {
 	loaded, err := config.LoadDefaultConfig(context.Background(),
-		config.WithRegion(conf.S3Region.Get(s)), config.WithHTTPClient(awshttp.NewBuildableClient()))
+		config.WithRegion(conf.S3Region.Get(s)), config.WithHTTPClient(withTimeouts(awshttp.NewBuildableClient(), s)))
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +130,7 @@ func connect(s *conf.Settings) (*sdk.Client, error) {
 		o.Retryer = newQuickRetryer(s)
 		o.RetryMaxAttempts = 0 // or $AWS_MAX_ATTEMPTS would win over the settings
 		o.Logger = logging.Nop{}
-		o.HTTPClient = withTimeouts(o.HTTPClient.(*awshttp.BuildableClient), s)
+		o.HTTPClient = withTimeouts(o.HTTPClient.(*awshttp.BuildableClient), s) // some of the SDK's modes replace the dialer
 	}), nil
 }
 

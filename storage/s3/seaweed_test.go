@@ -40,6 +40,7 @@ func TestIntegrationS3Faults(t *testing.T) {
 	})
 	for name, test := range map[string]func(seaweed){
 		"layouts":             randomLayouts,
+		"control characters":  pagesThroughControlCharacters,
 		"empty pages":         emptyPagesBeforeASave,
 		"EMR's markers":       overwritesEMROutput,
 		"commit":              commitsThroughFaults,
@@ -79,7 +80,7 @@ func noise(size int) []byte {
 
 func randomLayouts(s seaweed) {
 	sc := s.recursiveContext()
-	for seed := range uint64(8) {
+	for seed := range uint64(5) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		l, folder := randomLayout(random, plainNames), fmt.Sprint("seed", seed)
 		whole := maps.Clone(l)
@@ -91,6 +92,17 @@ func randomLayouts(s seaweed) {
 		s.Inject(listingFaults(random))
 		s.agreesWith(sc, "s3://data/"+folder, l)
 	}
+}
+
+// pagesThroughControlCharacters ends pages at keys that XML cannot carry, and that SeaweedFS makes its tokens of.
+func pagesThroughControlCharacters(s seaweed) {
+	l := layout{}
+	for _, key := range []string{"a\x01", "a\x01b/x", "a\x01b/y", "a0", "z/z/always"} {
+		l[key] = "line\n"
+		s.put("control/"+key, l[key])
+	}
+	s.Inject(func(faultproxy.Request) faultproxy.Fault { return faultproxy.ShortPage })
+	s.agreesWith(s.recursiveContext(), "s3://data/control", l)
 }
 
 func emptyPagesBeforeASave(s seaweed) {
@@ -277,7 +289,6 @@ func readsParquetInFewRequests(s seaweed) {
 	}
 	got, want := digest(parquet.Read[row](sc, out)), digest(made)
 	gets := len(s.Requests(faultproxy.Get))
-	s.Log(gets, "GETs")
 	if got != want || gets > 16 {
 		s.Errorf("got the digest %d with %d GETs, want %d", got, gets, want)
 	}

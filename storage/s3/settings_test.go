@@ -46,7 +46,7 @@ func TestASettingThatCannotBeHonouredIsAnError(t *testing.T) {
 	if keys := store.keys(); len(keys) > 0 {
 		t.Errorf("%q were written", keys)
 	}
-	proctest.Must(t, r.with("assumed.role.arn", "", "bucket.other.encryption.algorithm", "CSE-KMS").write("/file", nil))
+	proctest.Must(t, r.with("assumed.role.arn", "", "bucket.data.eu.encryption.algorithm", "CSE-KMS").write("/file", nil))
 }
 
 func TestCredentialsComeFromTheFirstProviderThatHasThem(t *testing.T) {
