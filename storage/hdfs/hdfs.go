@@ -30,7 +30,14 @@ func init() {
 	connector.Register(connector.Scheme{Name: "hdfs", DefaultAuthority: defaultAuthority, Open: open})
 }
 
-var fromFiles = sync.OnceValues(hadoopconf.LoadFromEnvironment)
+// loaders has a func() (hadoopconf.HadoopConf, error) for each folder of configuration, which reads it once.
+var loaders sync.Map
+
+func fromFiles() (hadoopconf.HadoopConf, error) {
+	folders := [2]string{os.Getenv("HADOOP_CONF_DIR"), os.Getenv("HADOOP_HOME")}
+	load, _ := loaders.LoadOrStore(folders, sync.OnceValues(hadoopconf.LoadFromEnvironment))
+	return load.(func() (hadoopconf.HadoopConf, error))()
+}
 
 func configuration(s *conf.Settings) (hadoopconf.HadoopConf, error) {
 	files, err := fromFiles()

@@ -23,7 +23,7 @@ func S3(t testing.TB) map[string]string {
 	weed, dir := filepath.Join(Install(t, "seaweedfs"), "weed"), t.TempDir()
 	const identities = `{"identities":[{"name":"t","credentials":[{"accessKey":"key","secretKey":"secret"}],"actions":["Admin","Read","Write","List"]}]}`
 	proctest.Must(t, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600))
-	args := strings.Fields("server -ip 127.0.0.1 -ip.bind 127.0.0.1 -dir . -s3 -s3.config s3.json -s3.port.iceberg 0 -master.telemetry=false -master.volumeSizeLimitMB 1024 -volume.max 100 -volume.minFreeSpace 0")
+	args := strings.Fields("server -ip 127.0.0.1 -ip.bind 127.0.0.1 -dir . -s3 -s3.config s3.json -s3.port.iceberg 0 -master.telemetry=false -master.volumeSizeLimitMB 64 -volume.max 100 -volume.minFreeSpace 0")
 	var port string
 	for _, part := range []string{"master", "volume", "filer", "s3"} {
 		port = proctest.FreePort(t)
@@ -31,8 +31,6 @@ func S3(t testing.TB) map[string]string {
 	}
 	cmd := exec.Command(weed, args...)
 	cmd.Dir = dir
-	// A new master would wait 15 s between a bucket's first volume and its others, and hold up all writes meanwhile.
-	cmd.Env = append(os.Environ(), "WEED_MASTER_VOLUME_GROWTH_COPY_1=1")
 	proctest.Start(t, cmd).Await("Start Seaweed S3 API")
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	return map[string]string{
