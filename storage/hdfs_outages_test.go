@@ -10,6 +10,7 @@ import (
 	"iter"
 	"maps"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"strings"
@@ -215,7 +216,7 @@ func (c *haCluster) runningLog(t *testing.T) {
 		proctest.Must(t, err)
 		proctest.Eventually(t, "the history shows the job", func() bool {
 			page := httptest.NewRecorder()
-			history.ServeHTTP(page, httptest.NewRequest("GET", "http://localhost/api/v1/applications/"+sc.ApplicationID()+"/jobs", nil))
+			history.ServeHTTP(page, httptest.NewRequest(http.MethodGet, "http://localhost/api/v1/applications/"+sc.ApplicationID()+"/jobs", nil))
 			return strings.Count(page.Body.String(), `"SUCCEEDED"`) == job+1
 		})
 	}

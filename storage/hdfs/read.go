@@ -68,7 +68,7 @@ func locate(se *session, path string, size int64) (*locatedFile, error) {
 }
 
 func (f *locatedFile) close() {
-	f.FileReader.Close()
+	f.Close()
 	f.session.close()
 }
 

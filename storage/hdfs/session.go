@@ -50,7 +50,7 @@ func inSession[T any](ctx context.Context, s *system, call func(*session) (T, er
 // close also ends the session's connections to DataNodes, some of which the library forgets.
 func (se *session) close() {
 	se.cancel()
-	se.Client.Close()
+	se.Close()
 }
 
 func (se *session) dialDataNode(_ context.Context, network, address string) (net.Conn, error) {

@@ -45,7 +45,7 @@ func (s *system) Stat(ctx context.Context, path string) (fs.FileInfo, error) {
 	}
 	file, err := s.openFile(ctx, path, math.MaxInt64)
 	if err != nil {
-		return info, ctx.Err() //nolint:nilerr // the last block may have no replica yet, and then it has no bytes either
+		return info, ctx.Err() // the last block may have no replica yet, and then it has no bytes either
 	}
 	file.close()
 	return file.info, nil

@@ -83,7 +83,7 @@ func credentialsOf(s *conf.Settings, chain aws.CredentialsProvider) (aws.Credent
 }
 
 func sourcesOf(s *conf.Settings) (order []source, err error) {
-	for _, class := range conf.S3Provider.Get(s) {
+	for class := range strings.FieldsSeq(strings.ReplaceAll(conf.S3Provider.Get(s), ",", " ")) {
 		from, known := sources[class[strings.LastIndexByte(class, '.')+1:]]
 		if !known {
 			return nil, fmt.Errorf("%s names %s, which Flint does not have; unset it, and give the credentials or the role "+

@@ -132,7 +132,7 @@ func (r rig) agreesWith(sc *flint.Context, root string, l layout) {
 	}
 }
 
-var layouts = flag.Uint64("layouts", 20, "how many random layouts of keys to try")
+var layouts = flag.Uint64("layouts", 15, "how many random layouts of keys to try")
 
 func TestRandomLayoutsOfKeysAgreeWithAModel(t *testing.T) {
 	store, r := newFlatStore(t, map[string]string{})

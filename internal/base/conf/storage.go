@@ -9,8 +9,8 @@ var (
 	S3AccessKey    = String("spark.hadoop.fs.s3a.access.key", "", "The access key's id.").DefaultDoc("the AWS SDK's chain of credentials")
 	S3SecretKey    = String("spark.hadoop.fs.s3a.secret.key", "", "The secret access key.")
 	S3SessionToken = String("spark.hadoop.fs.s3a.session.token", "", "The token of temporary credentials.")
-	S3Provider     = List("spark.hadoop.fs.s3a.aws.credentials.provider", nil,
-		"Hadoop's or the AWS SDK's classes of credentials, in the order to try them. One that Flint does not have is an error.")
+	S3Provider     = String("spark.hadoop.fs.s3a.aws.credentials.provider", "",
+		"Hadoop's or the AWS SDK's classes of credentials, separated by commas, in the order to try them. One that Flint does not have is an error.")
 	S3PathStyle = Bool("spark.hadoop.fs.s3a.path.style.access", false, "Put the bucket in the URL's path, and not in its host.")
 	S3UseTLS    = Bool("spark.hadoop.fs.s3a.connection.ssl.enabled", true, "Use HTTPS for an endpoint that is only a host.")
 	S3PerBucket = Family("spark.hadoop.fs.s3a.bucket.", "A setting of S3 for one bucket. NAME is the bucket, a point, and what follows `fs.s3a.` in the key.")
