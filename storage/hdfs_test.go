@@ -30,6 +30,7 @@ func TestIntegrationHDFS(t *testing.T) {
 	proctest.Must(t, os.WriteFile(filepath.Join(configuration, "core-site.xml"),
 		fmt.Appendf(nil, "<configuration><property><name>fs.defaultFS</name><value>%s</value></property></configuration>", url), 0o600))
 	conform(t, url+"/base", map[string]string{})
+	t.Run("iceberg", func(t *testing.T) { icebergTables(newStore(t, url+"/iceberg", map[string]string{})) })
 	t.Run("changes", func(t *testing.T) { changes(newStore(t, url+"/changes", map[string]string{}), hdfsEditor(t, url)) })
 
 	const lines, blocks = 1_000_000, 7

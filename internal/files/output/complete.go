@@ -40,7 +40,9 @@ func (c *completer) publish(receipts []Receipt) error {
 		}
 		return errors.Join(err, undone)
 	}
-	if err := vfs.Each(c.old, func(file string) error { return c.system.RemoveAll(c.ctx, file) }); err != nil {
+	// To remove a marker would also remove the new parts below it.
+	old := slices.DeleteFunc(slices.Clone(c.old), func(file string) bool { return !savedName.MatchString(path.Base(file)) })
+	if err := vfs.Each(old, func(file string) error { return c.system.RemoveAll(c.ctx, file) }); err != nil {
 		return fmt.Errorf("the new parts are there, but some old ones are too: %w", err)
 	}
 	return markSuccess(c.ctx, c.system, c.folder)

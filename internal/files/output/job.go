@@ -107,6 +107,12 @@ func isColumnFolder(entry fs.DirEntry) bool {
 	return entry.IsDir() && strings.Contains(entry.Name(), "=")
 }
 
+// isMarker reports whether an entry is the empty object by which some tools mark a key=value folder in a bucket.
+// A store shows it only once that folder has no files left.
+func isMarker(entry fs.DirEntry) bool {
+	return !entry.IsDir() && strings.Contains(entry.Name(), "=") && isEmpty(entry)
+}
+
 // existing returns the files of an earlier output that may be overwritten.
 func existing(ctx context.Context, system connector.FileSystem, folder string, overwrite bool) (files []string, err error) {
 	info, err := system.Stat(ctx, folder)
@@ -132,7 +138,7 @@ func existing(ctx context.Context, system connector.FileSystem, folder string, o
 		switch {
 		case isColumnFolder(entry):
 			inner, err = existing(ctx, system, inner[0], true)
-		case !savedName.MatchString(name):
+		case !savedName.MatchString(name) && !isMarker(entry):
 			err = fmt.Errorf("it holds %q, which no save wrote, so it is not overwritten", name)
 		}
 		if files = append(files, inner...); err != nil {

@@ -107,7 +107,7 @@ func (c *changer) findPart(folder string) (keys []string, name string, err error
 		}
 	}
 	for _, entry := range entries {
-		if !entry.IsDir() && !isHidden(entry.Name()) {
+		if !entry.IsDir() && !isHidden(entry.Name()) && !isMarker(entry) {
 			return nil, path.Join(folder, entry.Name()), nil
 		}
 	}

@@ -82,7 +82,7 @@ func (r replacement) walk(folder, canonical string, level int) error {
 			if inner := path.Join(canonical, r.layout.Canonical(level, entry.Name())); r.written[inner] {
 				err = r.walk(name, inner, level+1)
 			}
-		case !isHidden(entry.Name()):
+		case !isHidden(entry.Name()) && !isMarker(entry):
 			err = fmt.Errorf("it holds %q above the folders of this save, where its rows cannot be replaced", name)
 		}
 	}

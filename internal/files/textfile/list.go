@@ -68,14 +68,19 @@ func (l *listing) exists(path string) (err error) {
 
 // add takes a file, or a folder's files. parents are the folders that are being listed around it.
 func (l *listing) add(path string, entry fs.DirEntry, recursive bool, parents []fs.FileInfo) error {
-	if l.seen[path] {
+	info, err := l.vfs.StatEntry(path, entry)
+	if err != nil {
+		return FileError(path, err)
+	}
+	key := path
+	if info.IsDir() {
+		key += "/" // in an object store, a file may have the same path
+	}
+	if l.seen[key] {
 		return nil
 	}
-	l.seen[path] = true
-	info, err := l.vfs.StatEntry(path, entry)
+	l.seen[key] = true
 	switch {
-	case err != nil:
-		return FileError(path, err)
 	case info.Mode().IsRegular():
 		l.files = append(l.files, vfs.Found{Path: path, Info: info})
 		return nil
@@ -181,7 +186,11 @@ func (l *listing) addGlob(path string, recursive bool, missing error) error {
 		return FileError(path, missing)
 	}
 	recursive = recursive || strings.Contains(pattern, "**")
-	matches, err := l.vfs.Glob(base, pattern)
+	var passed []string
+	matches, err := l.vfs.Matches(base, pattern, func(path string) { passed = append(passed, path) })
+	if err := l.watch.afterGlob(passed); err != nil {
+		return err
+	}
 	if errors.Is(err, doublestar.ErrBadPattern) {
 		return FileError(path, errors.New("no such file, and not a valid glob: check its brackets and braces"))
 	}
@@ -192,7 +201,7 @@ func (l *listing) addGlob(path string, recursive bool, missing error) error {
 		return FileError(path, err)
 	}
 	found := len(matches)
-	matches = slices.DeleteFunc(matches, func(match string) bool { return hiddenFrom(pattern, match) })
+	matches = slices.DeleteFunc(matches, func(match vfs.Match) bool { return hiddenFrom(pattern, match.Name) })
 	switch {
 	case found == 0:
 		return FileError(path, errors.New("the glob matches no file"))
@@ -200,14 +209,14 @@ func (l *listing) addGlob(path string, recursive bool, missing error) error {
 		return FileError(path, errors.New("the glob matches only hidden names, which start with _ or .; spell out that first character to read them"))
 	}
 	for _, match := range matches {
-		if l.skipsFolderOf(base, match) {
+		if l.skipsFolderOf(base, match.Name) {
 			continue
 		}
-		folder := vfs.Dir(vfs.Join(base, match))
+		folder := vfs.Dir(vfs.Join(base, match.Name))
 		if err := cmp.Or(l.watch.after(tableFolder(folder)), l.refuseTable(folder)); err != nil {
 			return err
 		}
-		if err := l.add(vfs.Join(base, match), nil, recursive, nil); err != nil {
+		if err := l.add(vfs.Join(base, match.Name), match.Entry, recursive, nil); err != nil {
 			return err
 		}
 	}

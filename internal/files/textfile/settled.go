@@ -60,6 +60,18 @@ func (w *watch) after(folder string) error {
 	return err
 }
 
+// afterGlob takes the paths that a glob has passed. A table on its way may lack a folder that should have matched.
+func (w *watch) afterGlob(passed []string) error {
+	for _, p := range passed {
+		if name := path.Base(p); name == journal.Name || strings.Contains(name, "=") {
+			if err := w.after(tableFolder(vfs.Dir(p))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // moved reports whether the listing must be made again, and prepares for that.
 func (w *watch) moved() (bool, error) {
 	moved := w.late
