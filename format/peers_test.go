@@ -136,3 +136,22 @@ func TestIntegrationPeersAndFlintReadEachOthersFiles(t *testing.T) {
 	})
 	each("few/*", 3, func(t *testing.T, path string) { has(t, plainly(parquet.Read[peerFlat](sc, path)), flats[:6]...) })
 }
+
+func TestIntegrationOtherToolsPassOverAJournal(t *testing.T) {
+	d := newDaily(t)
+	proctest.Must(t, d.write(before))
+	for _, name := range []string{"append", "replace", "rewrite"} {
+		proctest.Must(t, changes[name].run(d))
+	}
+	proctest.Must(t, d.write(visits(7, 9, 1), flint.Append("last")))
+	d.holds(visits(4, 5, 1, 2, 3), visits(7, 9, 1))
+	const script = `
+import sys, duckdb, polars, pyarrow.dataset
+folder = sys.argv[1]
+for table in duckdb.sql(f"FROM '{folder}/**/*.parquet'").pl(), polars.read_parquet(folder), \
+        polars.from_arrow(pyarrow.dataset.dataset(folder, partitioning="hive").to_table()):
+    print(len(table), table["day"].sum(), table["ID"].sum())
+`
+	python := filepath.Join(servers.Install(t, "tables"), "python")
+	proctest.Start(t, exec.Command(python, "-c", script, d.path)).Ends(0, "5 8 27\n5 8 27\n5 8 27\n")
+}

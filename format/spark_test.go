@@ -20,7 +20,7 @@ import (
 func TestIntegrationSparkAndFlintReadEachOthersFiles(t *testing.T) {
 	sc, dir := local(t), t.TempDir()
 	orders := []order{{1, "a, \"b\"\nc", march5, new(2.5)}, {2, "é", march5, nil}}
-	proctest.Must(t, parquet.Save(t.Context(), flint.Parallelize(sc, nesteds), dir+"/flint.parquet", format.FolderColumns("Region")))
+	proctest.Must(t, parquet.Save(t.Context(), flint.Parallelize(sc, nesteds), dir+"/flint.parquet", format.FolderColumns("Region"), flint.Append("id")))
 	proctest.Must(t, csv.Save(t.Context(), flint.Parallelize(sc, orders), dir+"/flint.csv", flint.Compression("gzip")))
 	proctest.Must(t, jsonl.Save(t.Context(), flint.Parallelize(sc, orders), dir+"/flint.json"))
 	proctest.Start(t, servers.Spark(t, "spark-submit", servers.InModule(t, "format/testdata/exchange.py"), dir)).Ends(0)

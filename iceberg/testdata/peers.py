@@ -120,8 +120,8 @@ def delete_equal(session, name):
     ids = gateway.new_array(jvm.int, 1)
     ids[0] = key.columns()[0].fieldId()
     file = iceberg.encryption.EncryptedFiles.plainAsEncryptedOutput(table.io().newOutputFile(table.location() + "/data/equal.parquet"))
-    writer = iceberg.data.GenericAppenderFactory(table.schema(), table.spec(), ids, key, None).newEqDeleteWriter(
-        file, iceberg.FileFormat.PARQUET, None)
+    factory = iceberg.data.GenericFileWriterFactory.Builder(table).equalityFieldIds(ids).equalityDeleteRowSchema(key).build()
+    writer = factory.newEqualityDeleteWriter(file, table.spec(), None)
     record = iceberg.data.GenericRecord.create(key)
     record.setField("small", 3)
     writer.write(record)
