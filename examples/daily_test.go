@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -17,7 +16,6 @@ import (
 	"time"
 
 	"github.com/flint/flint"
-	"github.com/flint/flint/flinttest"
 	"github.com/flint/flint/format"
 	"github.com/flint/flint/format/jsonl"
 	"github.com/flint/flint/iceberg"
@@ -91,12 +89,17 @@ func (m *dailyModel) check(t *testing.T, table iceberg.Table) (complete bool) {
 	return len(events) == len(m.lines)
 }
 
-// executorsOf returns the process ids of a driver's executors.
+// executorsOf returns the process ids of a driver's executors. It finds none on a system that has no /proc.
 func executorsOf(driver *proctest.Process) (pids []int) {
-	listed, _ := exec.Command("pgrep", "-x", "-P", strconv.Itoa(driver.PID()), "daily").Output() // it fails if there is none
-	for word := range strings.FieldsSeq(string(listed)) {
-		pid, _ := strconv.Atoi(word)
-		pids = append(pids, pid)
+	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, path := range stats {
+		stat, _ := os.ReadFile(path) // the process may have ended
+		var pid, parent int
+		var name, state string
+		_, _ = fmt.Sscan(string(stat), &pid, &name, &state, &parent)
+		if parent == driver.PID() && name != "(sh)" && state != "Z" { // a shell cleans up after the driver
+			pids = append(pids, pid)
+		}
 	}
 	return pids
 }
@@ -143,7 +146,10 @@ func (d dailyRuns) kill(after time.Duration, anExecutor bool) bool {
 func killDaily(t *testing.T, kills int) {
 	const killsForATable = 20
 	random := rand.New(rand.NewPCG(18, uint64(kills)))
-	sc := flinttest.NewContext(t, "local[1]", map[string]string{"spark.log.level": "ERROR"})
+	conf := flint.NewConf().Set("spark.master", "local[1]").Set("spark.log.level", "ERROR").Set("spark.ui.enabled", "false")
+	sc, err := flint.NewContext(t.Context(), conf)
+	proctest.Must(t, err)
+	defer sc.Close()
 	for done := 0; done < kills && !t.Failed(); done += killsForATable {
 		d := dailyRuns{t, newDailyModel(random), t.TempDir(), t.TempDir(), sc}
 		d.killOften(min(killsForATable, kills-done))

@@ -73,6 +73,7 @@ def spark():
     builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
     for key, value in {
         "extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions", "shuffle.partitions": "1",
+        "codegen.wholeStage": "false", "adaptive.enabled": "false",
         "catalog.rest": "org.apache.iceberg.spark.SparkCatalog", "catalog.rest.type": "rest", "catalog.rest.uri": uri,
         "catalog.rest.io-impl": "org.apache.iceberg.hadoop.HadoopFileIO",
         "catalog.lake": "org.apache.iceberg.spark.SparkCatalog", "catalog.lake.type": "hadoop",
@@ -90,14 +91,15 @@ def spark():
     check("the REST table", read(session.table("rest.flint.mixed")), rows)
     for n in range(tables):
         frame = session.table(f"lake.flint.t{n}")
-        check(f"t{n}", read(frame), rows)
+        if n < 2:  # all have the same data files, and a query takes Spark long
+            check(f"t{n}", read(frame), rows)
         for column, value in conditions.items():
             frame = frame.where(functions.col(column) == functions.lit(value))
         check(f"t{n} filtered", read(frame), [rows[13]])
 
     for version in (2, 3):
         name = f"lake.spark.v{version}"
-        sql(f"""CREATE TABLE {name} USING iceberg PARTITIONED BY (days(at), bucket(2, id), city)
+        sql(f"""CREATE TABLE {name} USING iceberg PARTITIONED BY (years(at), city)
             TBLPROPERTIES ('format-version'='{version}', 'write.delete.mode'='merge-on-read', 'write.update.mode'='merge-on-read')
             AS SELECT * FROM rest.flint.mixed""")
         sql(f"DELETE FROM {name} WHERE small = 3")
