@@ -164,13 +164,14 @@ func (p *S3) record(r Request) (Fault, int) {
 		return None, len(p.requests)
 	}
 	fault := p.choose(r)
-	if !fault.appliesTo(r) {
+	if !fault.AppliesTo(r) {
 		fault = None
 	}
 	return fault, len(p.requests)
 }
 
-func (f Fault) appliesTo(r Request) bool {
+// AppliesTo reports whether the fault can happen to a request.
+func (f Fault) AppliesTo(r Request) bool {
 	switch f {
 	case ErrorIn200, EmptyIn200:
 		return r.Op == Complete || r.Op == List

@@ -24,6 +24,7 @@ type TCP struct {
 	frozen   bool
 	refused  int
 	trap     *trap
+	watcher  func()
 }
 
 // link is a client's connection, with the proxy's own to the server.
@@ -76,6 +77,21 @@ func (p *TCP) Freeze() { p.change(func() { p.frozen = true }) }
 
 // Restore ends Refuse and Freeze.
 func (p *TCP) Restore() { p.change(func() { p.refusing, p.frozen = false, false }) }
+
+// Reset ends all faults, those that are still to come too. Bytes that Freeze has held back never arrive.
+func (p *TCP) Reset() {
+	p.change(func() {
+		for l := range p.links {
+			if p.frozen || l.doomed != nil {
+				p.cut(l)
+			}
+		}
+		p.refusing, p.frozen, p.trap = false, false, nil
+	})
+}
+
+// OnRequest has watch called whenever bytes come from a client. A fault that it starts strikes those very bytes.
+func (p *TCP) OnRequest(watch func()) { p.change(func() { p.watcher = watch }) }
 
 // LoseAnswerTo lets the next request that holds some text reach the server. When its answer comes,
 // the proxy calls then, and resets the connection. The text must arrive in one read, as a small request does.
@@ -152,6 +168,9 @@ func (p *TCP) forward(l *link, from, to net.Conn) {
 	buffer := make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
+		if from == l.client && n > 0 {
+			p.announce()
+		}
 		if sprung := p.admit(l, from, buffer[:n]); sprung != nil {
 			sprung.then()
 			p.change(func() { p.cut(l) })
@@ -161,6 +180,15 @@ func (p *TCP) forward(l *link, from, to net.Conn) {
 			_ = to.(*net.TCPConn).CloseWrite() // it may be closed already
 			return
 		}
+	}
+}
+
+func (p *TCP) announce() {
+	p.mu.Lock()
+	watch := p.watcher
+	p.mu.Unlock()
+	if watch != nil {
+		watch()
 	}
 }
 
@@ -174,7 +202,7 @@ func (p *TCP) admit(l *link, from net.Conn, data []byte) *trap {
 	if from == l.server {
 		return l.doomed
 	}
-	if p.trap != nil && bytes.Contains(data, p.trap.request) {
+	if p.trap != nil && len(data) > 0 && bytes.Contains(data, p.trap.request) {
 		l.doomed = p.trap
 		p.trap = nil
 	}
