@@ -4,20 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/flint/flint/connector"
-	"github.com/flint/flint/internal/base/conf"
 )
 
-const (
-	// connectTimeout ends an attempt to connect to a server that is frozen, or whose packets are dropped.
-	connectTimeout = time.Minute
-	// The pause between attempts to reach a database doubles from firstPause to longestPause.
-	firstPause   = 50 * time.Millisecond
-	longestPause = 2 * time.Second
-)
+// connectTimeout ends an attempt to connect to a server that is frozen, or whose packets are dropped.
+const connectTimeout = time.Minute
 
 // connection is one session.
 type connection struct {
@@ -39,7 +32,7 @@ type querier interface {
 // connect opens a session, and waits for a database that is away. It is for tasks, which cannot repeat what they
 // do with the session, since their rows come only once.
 func (db Database) connect(ctx context.Context, settings connector.Settings) (c *connection, err error) {
-	err = outlastOutage(ctx, settings, func() error {
+	err = db.outlastOutage(ctx, settings, func() error {
 		c, err = db.connectOnce(ctx)
 		return err
 	})
@@ -49,7 +42,7 @@ func (db Database) connect(ctx context.Context, settings connector.Settings) (c 
 // withConnection calls f with a session, and again with a new one if the database goes away meanwhile.
 // So f must be safe to repeat.
 func (db Database) withConnection(ctx context.Context, settings connector.Settings, f func(*connection) error) error {
-	return outlastOutage(ctx, settings, func() error {
+	return db.outlastOutage(ctx, settings, func() error {
 		c, err := db.connectOnce(ctx)
 		if err != nil {
 			return err
@@ -57,30 +50,6 @@ func (db Database) withConnection(ctx context.Context, settings connector.Settin
 		defer c.close()
 		return f(c)
 	})
-}
-
-// outlastOutage calls try until it no longer finds the database away, or flint.sql.outageTimeout has passed.
-func outlastOutage(ctx context.Context, settings connector.Settings, try func() error) error {
-	timeout := conf.SQLOutageTimeout.Get(conf.Trust(settings))
-	var deadline time.Time
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		err := try()
-		if !isOutage(err) || ctx.Err() != nil {
-			return err
-		}
-		if deadline.IsZero() { // the outage began now, however long the call had run
-			deadline = time.Now().Add(timeout)
-		}
-		left := time.Until(deadline)
-		if left <= 0 {
-			return fmt.Errorf("%w (after waiting for %v, which %s sets)", err, timeout, conf.SQLOutageTimeout.Name())
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%w, while waiting after: %w", context.Cause(ctx), err)
-		case <-time.After(min(pause/2+rand.N(pause/2), left)): // the jitter keeps tasks from returning all at once
-		}
-	}
 }
 
 func (db Database) connectOnce(ctx context.Context) (*connection, error) {

@@ -112,9 +112,10 @@ func isOutage(err error) bool {
 	if _, inLookup := errors.AsType[*net.DNSError](err); inLookup { // a pod's name vanishes while it restarts
 		return true
 	}
-	broken := []error{io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, sql.ErrConnDone, context.DeadlineExceeded}
+	broken := []error{io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, sql.ErrConnDone, pgconn.ErrConnClosed, context.DeadlineExceeded}
 	return slices.ContainsFunc(broken, func(target error) bool { return errors.Is(err, target) }) ||
-		strings.HasSuffix(err.Error(), "invalid connection") // MySQL's driver says so for a broken one
+		strings.HasSuffix(err.Error(), "invalid connection") || // MySQL's driver says so for a broken one,
+		strings.HasSuffix(err.Error(), "bad connection") // or this, if it could send nothing
 }
 
 // classify marks the errors of data, constraints, rights and syntax as permanent.

@@ -24,6 +24,8 @@ func TestErrorsThatPassAndErrorsThatStay(t *testing.T) {
 	for err, want := range map[error]verdict{
 		errRefused:                       outage,
 		errors.New("invalid connection"): outage,
+		errors.New("bad connection"):     outage,
+		pgconn.ErrConnClosed:             outage,
 		errors.New("Error 1040: Too many connections"):                outage,
 		errors.New("Error 1203 (42000): too many for the user"):       outage,
 		errors.New("Error 1226 (42000): over a limit"):                outage,
@@ -46,7 +48,7 @@ func TestAnOutageIsOutlastedForAsLongAsTheSettingSays(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		wait := func(away time.Duration, settings connector.Settings) (time.Duration, error) {
 			start := time.Now()
-			err := outlastOutage(t.Context(), settings, func() error {
+			err := Database{}.outlastOutage(t.Context(), settings, func() error {
 				if time.Since(start) < away {
 					return errRefused
 				}

@@ -72,7 +72,7 @@ func (a *attempt[T]) run(ctx context.Context) error {
 	defer c.close()
 	committed, found, err := c.marker(ctx, a.loader.id, a.partition)
 	if err != nil {
-		return classify(err)
+		return classify(a.loader.db.nameOutage(ctx, err))
 	}
 	if found {
 		return a.verify(ctx, committed) // case 1
@@ -87,8 +87,8 @@ func (a *attempt[T]) run(ctx context.Context) error {
 
 // afterFailure finds out what a failed transaction means. It asks on a new connection, as the old may be broken.
 func (a *attempt[T]) afterFailure(ctx context.Context, failure error) error {
-	if a.loader.table != nil {
-		failure = fmt.Errorf("the table %s: %w", a.loader.table.name, failure)
+	if a.loader.table != nil { // the error of a user's func may be about another server
+		failure = fmt.Errorf("the table %s: %w", a.loader.table.name, a.loader.db.nameOutage(ctx, failure))
 	}
 	var committed marker
 	var found bool

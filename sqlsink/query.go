@@ -155,11 +155,12 @@ func (r queryReader[T]) Read(ctx context.Context, task *connector.Task, query st
 	if err := c.checkNotWriting(ctx); err != nil {
 		return err
 	}
-	return classify(c.scanRows(ctx, query, scanners, func() bool {
+	err = c.scanRows(ctx, query, scanners, func() bool {
 		read := row
 		row = zero
 		return yield(read)
-	}))
+	})
+	return classify(r.db.nameOutage(ctx, err))
 }
 
 // errEnough ends a query whose other rows are not wanted.
