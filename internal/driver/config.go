@@ -3,6 +3,7 @@ package driver
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/flint/flint/internal/base/conf"
@@ -96,6 +97,7 @@ func taskConfig(s *conf.Settings) sched.Config {
 		Local:         master.Kind == conf.Local,
 		KillTimeout:   max(0, conf.TaskKillTimeout.Get(s)),
 		CommitTimeout: conf.CommitTimeout.Get(s),
+		JitterSeed:    rand.Uint64(),
 	}
 	if conf.SchedulerMode.Get(s) == "FAIR" {
 		config.Mode = sched.Fair

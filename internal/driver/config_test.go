@@ -23,9 +23,16 @@ func configOf(t *testing.T, settings ...string) control.Config {
 	return config
 }
 
+func TestEachApplicationHasItsOwnJitter(t *testing.T) {
+	if first, second := configOf(t).Tasks.JitterSeed, configOf(t).Tasks.JitterSeed; first == second {
+		t.Errorf("two applications have the seed %d, and so would retry in step", first)
+	}
+}
+
 func TestTheSettingsDefaultsAreTheSchedulers(t *testing.T) {
 	got, want := configOf(t, "spark.master="+cluster), control.DefaultConfig()
 	want.Tasks.Locality.Racks = map[string]string{}
+	want.Tasks.JitterSeed = got.Tasks.JitterSeed
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}

@@ -30,6 +30,9 @@ type Config struct {
 	CommitTimeout time.Duration // flint.commit.timeout
 
 	Seed uint64 // decides the order in which executors are offered, and the jitter of pauses
+	// JitterSeed changes the jitter alone. Each application has its own, so that those which meet one outage
+	// do not retry in step.
+	JitterSeed uint64
 }
 
 // Mode is an order among pools, or among the stages in a pool.

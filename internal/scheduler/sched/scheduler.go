@@ -51,7 +51,7 @@ func New(config Config, log *event.Recorder) *Scheduler {
 	}
 	return &Scheduler{
 		config: config, log: log,
-		random: rand.New(rand.NewPCG(config.Seed, 0)), jitter: rand.New(rand.NewPCG(config.Seed, 1)),
+		random: rand.New(rand.NewPCG(config.Seed, 0)), jitter: rand.New(rand.NewPCG(config.Seed^config.JitterSeed, 1)),
 		cluster: newCluster(), bars: newApplicationBars(), pools: newPools(config),
 		stages: map[int]*stage{}, attempts: map[task.ID]*attempt{}, retryTimes: retryTimes{},
 	}
