@@ -3,7 +3,6 @@ package output
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -27,25 +26,41 @@ func (c *completer) publish(receipts []Receipt) error {
 	wasWhole := slices.Contains(c.old, success)
 	if wasWhole {
 		if err := c.system.RemoveAll(c.ctx, success); err != nil {
-			return err
+			return c.undo(err, nil, wasWhole)
 		}
 	} else if _, err := c.system.Stat(c.ctx, success); err == nil {
 		return folderExists(c.ctx, c.system, c.folder)
 	}
 	err := vfs.Each(receipts, func(r Receipt) error { return c.system.Complete(c.ctx, path.Join(c.folder, r.Name), r.Ticket) })
 	if err != nil {
-		undone := vfs.Each(receipts, func(r Receipt) error { return c.system.RemoveAll(c.ctx, path.Join(c.folder, r.Name)) })
-		if undone == nil && wasWhole {
-			undone = markSuccess(c.ctx, c.system, c.folder)
-		}
-		return errors.Join(err, undone)
+		return c.undo(err, receipts, wasWhole)
 	}
 	// To remove a marker would also remove the new parts below it.
 	old := slices.DeleteFunc(slices.Clone(c.old), func(file string) bool { return !savedName.MatchString(path.Base(file)) })
 	if err := vfs.Each(old, func(file string) error { return c.system.RemoveAll(c.ctx, file) }); err != nil {
-		return fmt.Errorf("the new parts are there, but some old ones are too: %w", err)
+		return leftUnfinished(err, "the new parts are there, but some old ones are too")
 	}
-	return markSuccess(c.ctx, c.system, c.folder)
+	if err := markSuccess(c.ctx, c.system, c.folder); err != nil {
+		return leftUnfinished(err, "the new parts are there, but _SUCCESS may not be")
+	}
+	return nil
+}
+
+// undo puts the folder back as it was before a commit that has failed, or says that it could not.
+func (c *completer) undo(failure error, receipts []Receipt, wasWhole bool) error {
+	// A completion that timed out may still be on its way, and must not land after its part has been removed.
+	_ = c.cleanUp() // the abort that follows tries again, and reports it
+	err := vfs.Each(receipts, func(r Receipt) error { return c.system.RemoveAll(c.ctx, path.Join(c.folder, r.Name)) })
+	if err != nil {
+		return leftUnfinished(errors.Join(failure, err), "some of the new parts may be there")
+	}
+	if !wasWhole {
+		return failure
+	}
+	if err := markSuccess(c.ctx, c.system, c.folder); err != nil {
+		return leftUnfinished(errors.Join(failure, err), "the old parts are there, but _SUCCESS may not be")
+	}
+	return failure
 }
 
 // cleanUp also drops what an earlier driver left when it crashed.

@@ -20,6 +20,7 @@ import (
 
 	"github.com/flint/flint/connector"
 	"github.com/flint/flint/internal/files/journal"
+	"github.com/flint/flint/internal/files/retry"
 	"github.com/flint/flint/internal/files/vfs"
 )
 
@@ -192,6 +193,17 @@ func (j *Job) Commit(receipts []Receipt) error {
 func (j *Job) Abort() error { return j.committer.cleanUp() }
 
 func (j *Job) saveError(err error) error { return fmt.Errorf("cannot save to %q: %w", j.path, err) }
+
+// leftUnfinished is the error of a plain save whose store went away during the commit, and which may block the next.
+func leftUnfinished(err error, state string) error {
+	return fmt.Errorf("%s; to save to this path, run it again with flint.Overwrite(): %w", state, err)
+}
+
+// inDoubt reports whether a call may have taken effect although it failed, because the store's answer never came.
+func inDoubt(err error) bool {
+	_, exhausted := errors.AsType[*retry.ExhaustedError](err)
+	return exhausted
+}
 
 func markSuccess(ctx context.Context, system connector.FileSystem, folder string) error {
 	w, err := system.Create(ctx, vfs.Join(folder, successName))

@@ -105,6 +105,8 @@ func (r *renamer) publish(receipts []Receipt) error {
 		err = r.replace(result)
 	case errors.Is(err, fs.ErrExist):
 		err = folderExists(r.ctx, r.system, r.path)
+	case inDoubt(err):
+		err = leftUnfinished(err, "the whole output may or may not be in place")
 	}
 	if err == nil {
 		r.madeParents = nil

@@ -19,11 +19,13 @@ func (r *renamer) replace(result string) error {
 		return r.rescueForeign(result)
 	}
 	// Until the new output is in place, the old one waits outside the staging folder, which a crash would remove.
-	if err := r.system.Rename(r.ctx, r.path, r.aside()); err != nil {
+	if err := r.system.Rename(r.ctx, r.path, r.aside()); inDoubt(err) {
+		return r.putBack(err)
+	} else if err != nil {
 		return err
 	}
 	if err := r.system.Rename(r.ctx, result, r.path); err != nil {
-		return errors.Join(err, r.system.Rename(r.ctx, r.aside(), r.path))
+		return r.putBack(err)
 	}
 	old := result
 	if r.system.Rename(r.ctx, r.aside(), old) != nil {
@@ -34,6 +36,16 @@ func (r *renamer) replace(result string) error {
 	}
 	_ = r.system.RemoveAll(r.ctx, old) // it is hidden, and blocks nothing
 	return nil
+}
+
+// putBack returns the old output to its place after a swap that has failed, or says where to find it.
+func (r *renamer) putBack(failure error) error {
+	if r.system.Rename(r.ctx, r.aside(), r.path) == nil {
+		return failure
+	}
+	// The cause is not wrapped, since the caller would reduce it to its errno.
+	return fmt.Errorf("the old output may have been moved to %q, and the new one may or may not be in place; "+
+		"run it again, and then remove that folder: %v", r.aside(), failure)
 }
 
 // aside is a place for the old output that nothing cleans up.
