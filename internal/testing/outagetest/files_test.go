@@ -50,17 +50,17 @@ var fileKinds = []kind{
 	},
 	{
 		name: "iceberg.Append", before: oldRows, after: bothRows,
-		prepare: createTable, read: readTable, confirm: hasHistory("append"),
+		prepare: createTable(1), read: readTable, confirm: hasHistory("append"),
 		run: func(j *job) error { return iceberg.Append(j.ctx, j.input, j.table(j.lane.sc), j.name) },
 	},
 	{
 		name: "iceberg.ReplacePartitions", before: oldRows, after: replacedDays,
-		prepare: createTable, read: readTable, confirm: hasHistory("overwrite"),
+		prepare: createTable(1), read: readTable, confirm: hasHistory("overwrite"),
 		run: func(j *job) error { return iceberg.ReplacePartitions(j.ctx, j.input, j.table(j.lane.sc), j.name) },
 	},
 	{
 		name: "iceberg.Compact", before: oldRows, after: oldRows,
-		prepare: createTable, read: readTable, confirm: hasHistory("replace"),
+		prepare: createTable(2), read: readTable, confirm: hasHistory("replace"),
 		run: func(j *job) error { return j.table(j.lane.sc).Compact(j.ctx) },
 	},
 }
@@ -72,11 +72,11 @@ func (j *job) save(rows flint.RDD[row], opts ...flint.Option) error {
 	return parquet.Save(j.ctx, rows, j.folder(), append(opts, byDay)...)
 }
 
-func (j *job) old() flint.RDD[row] {
-	return flint.Parallelize(j.store.direct, oldRows, flint.Partitions(2))
+func (j *job) old(partitions int) flint.RDD[row] {
+	return flint.Parallelize(j.store.direct, oldRows, flint.Partitions(partitions))
 }
 
-func saveOld(j *job) error { return j.save(j.old()) }
+func saveOld(j *job) error { return j.save(j.old(1)) }
 
 // plainSave overwrites in its second run only if the first run's error has told it to.
 func plainSave(j *job) error {
@@ -149,12 +149,15 @@ func readCheckpoint(j *job) ([]row, error) {
 
 func (j *job) table(sc *flint.Context) iceberg.Table { return iceberg.InFolder(sc, j.folder()) }
 
-func createTable(j *job) error {
-	table := j.table(j.store.direct)
-	if err := iceberg.Create[row](j.ctx, table, iceberg.PartitionBy("Day")); err != nil {
-		return err
+// createTable gives each day so many files.
+func createTable(files int) func(*job) error {
+	return func(j *job) error {
+		table := j.table(j.store.direct)
+		if err := iceberg.Create[row](j.ctx, table, iceberg.PartitionBy("Day")); err != nil {
+			return err
+		}
+		return iceberg.Append(j.ctx, j.old(files), table, "old")
 	}
-	return iceberg.Append(j.ctx, j.old(), table, "old")
 }
 
 func readTable(j *job) ([]row, error) {

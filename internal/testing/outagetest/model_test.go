@@ -22,12 +22,12 @@ type row struct {
 	Version int64 // 0 in oldRows, and 1 in newRows
 }
 
-const partitions = 3
+const partitions = 2
 
 // A job finds oldRows in its target, and reads newRows from its store. The two share some ids, and the day 1.
 var (
 	oldRows = makeRows(20, 40, func(id int64) row { return row{ID: id, Day: id % 2} })
-	newRows = makeRows(0, 30, func(id int64) row { return row{ID: id, Day: 1 + id/15, Version: 1} })
+	newRows = makeRows(0, 30, func(id int64) row { return row{ID: id, Day: 1 + id/20, Version: 1} })
 
 	bothRows     = slices.Concat(oldRows, newRows)
 	replacedDays = slices.Concat(only(oldRows, func(r row) bool { return r.Day == 0 }), newRows)

@@ -65,7 +65,7 @@ func (s *store) chooseOutages(random *rand.Rand, class laneClass, requests int) 
 		_, ofS3 := s3Faults[o.fault]
 		switch {
 		case o.fault == frozen: // a query has no time-out, so this one must end
-			o.length = between(100, 5000)
+			o.length = between(200, 10_000)
 		case o.fault != emptyPages && o.fault != cut && random.IntN(4) == 0:
 			o.length = forGood
 		case ofS3:

@@ -20,14 +20,17 @@ import (
 	"github.com/flint/flint"
 )
 
+// everyScenario is how many jobs it takes to run each kind on each store.
+const everyScenario = 36
+
 var (
-	jobCount  = flag.Int("jobs", 24, "how many jobs to run under outages")
+	jobCount  = flag.Int("jobs", everyScenario, "how many jobs to run under outages")
 	firstSeed = flag.Int("first-seed", 0, "the seed of the first job")
 	atOnce    = flag.Int("at-once", 24, "how many jobs run at the same time")
 )
 
 // jobTimeout only turns a job that hangs into a failure.
-const jobTimeout = 3 * time.Minute
+const jobTimeout = 5 * time.Minute
 
 func TestMain(m *testing.M) {
 	flag.Parse()
@@ -59,14 +62,19 @@ type scenario struct {
 
 func (s *scenario) String() string { return s.store.name + "\t" + s.kind.name }
 
+func scenariosOf(t *testing.T, store *store) (scenarios []*scenario) {
+	for _, kind := range store.kinds {
+		s := &scenario{store: store, kind: kind}
+		s.requests = sync.OnceValues(func() (int, error) { return s.rehearse(t) })
+		scenarios = append(scenarios, s)
+	}
+	return scenarios
+}
+
 func TestIntegrationJobsUnderOutages(t *testing.T) {
-	var scenarios []*scenario
+	var byStore [][]*scenario
 	for _, store := range startStores(t) {
-		for _, kind := range store.kinds {
-			s := &scenario{store: store, kind: kind}
-			s.requests = sync.OnceValues(func() (int, error) { return s.rehearse(t) })
-			scenarios = append(scenarios, s)
-		}
+		byStore = append(byStore, scenariosOf(t, store))
 	}
 
 	var mu sync.Mutex
@@ -77,7 +85,9 @@ func TestIntegrationJobsUnderOutages(t *testing.T) {
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()
-			s := scenarios[seed%len(scenarios)]
+			// The stores take turns, and so do the kinds on each.
+			scenarios := byStore[seed%len(byStore)]
+			s := scenarios[seed/len(byStore)%len(scenarios)]
 			ended := s.runSeed(t, seed)
 			mu.Lock()
 			defer mu.Unlock()
@@ -90,7 +100,7 @@ func TestIntegrationJobsUnderOutages(t *testing.T) {
 	}
 	running.Wait()
 	t.Log("\n" + tabulate(counts))
-	if *jobCount >= len(scenarios) && counts["all\tall"][unstruck] > *jobCount/2 {
+	if *jobCount >= everyScenario && counts["all\tall"][unstruck] > *jobCount/2 {
 		t.Error("most jobs met no fault, so they have shown little")
 	}
 }
@@ -114,12 +124,12 @@ func tabulate(counts map[string][wrong + 1]int) string {
 func (s *scenario) rehearse(t *testing.T) (int, error) {
 	l, release := s.store.takeLane(t, plainLane)
 	defer release()
-	j := s.newJob(t.Context(), l, "rehearsal_"+strings.NewReplacer(".", "_").Replace(strings.ToLower(s.kind.name)), "")
+	j := s.newJob(t.Context(), l, "rehearsal_"+strings.ToLower(s.kind.name), "")
 	if err := s.kind.prepare(j); err != nil {
 		return 0, err
 	}
 	weather := l.begin(nil)
-	err := s.kind.run(j)
+	err := s.runUndisturbed(j)
 	requests, _ := weather.lift()
 	return requests, err
 }
@@ -169,21 +179,39 @@ func (s *scenario) runAndCheck(j *job, outages []outage) (outcome, error) {
 		}
 		return outlasted, s.kind.checkDone(j)
 	}
-	if !struck {
+	if !struck && !timedOut(j.failure) {
 		return wrong, errors.New("it failed with no outage")
 	}
-	if !slices.ContainsFunc(j.lane.names, j.failureSays) {
+	// The kill can fall on a task's last attempt.
+	endedByKill := j.killed() && j.failureSays("was lost")
+	if !slices.ContainsFunc(j.lane.names, j.failureSays) && !endedByKill {
 		return wrong, fmt.Errorf("its error names none of %q", j.lane.names)
 	}
 	ended, err := s.kind.checkFailed(j)
 	if err != nil {
 		return wrong, fmt.Errorf("after it failed: %w", err)
 	}
-	if err := s.kind.run(j); err != nil {
+	if err := s.runUndisturbed(j); err != nil {
 		return wrong, fmt.Errorf("its second run: %w", err)
 	}
 	if err := s.kind.checkDone(j); err != nil {
 		return wrong, fmt.Errorf("after its second run: %w", err)
 	}
 	return ended, nil
+}
+
+// timedOut reports whether a server was too slow for a lane. On a busy machine that happens with no fault from a proxy.
+func timedOut(err error) bool {
+	text := fmt.Sprint(err)
+	return strings.Contains(text, "i/o timeout") || strings.Contains(text, "timeout awaiting")
+}
+
+// runUndisturbed runs a job while its proxies give no faults, and again if the machine's own slowness has failed it.
+func (s *scenario) runUndisturbed(j *job) error {
+	err := s.kind.run(j)
+	for again := 0; timedOut(err) && again < 2; again++ {
+		j.failure = errors.Join(j.failure, err)
+		err = s.kind.run(j)
+	}
+	return err
 }

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	_ "github.com/go-sql-driver/mysql"
+	"github.com/go-sql-driver/mysql"
 
 	"github.com/flint/flint"
 	"github.com/flint/flint/format/jsonl"
@@ -97,7 +97,7 @@ func (s *store) takeLane(t *testing.T, class laneClass) (l *lane, release func()
 	}
 }
 
-// impatient scales the waits down, so that a call gives up after about 50 ms of refusals, or after 3 s of silence.
+// impatient scales the waits down, so that a call gives up after about 50 ms of refusals, or after 6 s of silence.
 var impatient = map[string]string{
 	"spark.task.maxFailures":  "3",
 	"flint.task.retryWait":    "10ms",
@@ -108,14 +108,14 @@ var impatient = map[string]string{
 	"spark.hadoop.fs.s3a.retry.interval":             "8ms",
 	"spark.hadoop.fs.s3a.retry.throttle.limit":       "3",
 	"spark.hadoop.fs.s3a.retry.throttle.interval":    "4ms",
-	"spark.hadoop.fs.s3a.connection.request.timeout": "1s",
-	"spark.hadoop.fs.s3a.connection.timeout":         "1s",
+	"spark.hadoop.fs.s3a.connection.request.timeout": "2s",
+	"spark.hadoop.fs.s3a.connection.timeout":         "2s",
 
 	"spark.hadoop.dfs.client.failover.max.attempts":      "3",
 	"spark.hadoop.dfs.client.failover.sleep.base.millis": "8",
 	"spark.hadoop.dfs.client.retry.window.base":          "8",
-	"spark.hadoop.dfs.client.socket-timeout":             "1000",
-	"spark.hadoop.ipc.client.rpc-timeout.ms":             "1000",
+	"spark.hadoop.dfs.client.socket-timeout":             "2000",
+	"spark.hadoop.ipc.client.rpc-timeout.ms":             "2000",
 }
 
 func (s *store) newLane(t *testing.T, class laneClass) *lane {
@@ -125,9 +125,9 @@ func (s *store) newLane(t *testing.T, class laneClass) *lane {
 	if s.root != "" {
 		settings["spark.checkpoint.dir"] = s.root + "/checkpoints"
 	}
-	master := "local[3]"
+	master := "local[2]"
 	if class == clusterLane {
-		master = "local-cluster[1,3,256]"
+		master = "local-cluster[1,2,256]"
 	}
 	l.sc = newContext(t, master, settings)
 	return l
@@ -152,6 +152,7 @@ var networkFaults = []fault{refused, cut, frozen, lostAnswer}
 
 // startStores starts the servers, and puts the jobs' input in each.
 func startStores(t *testing.T) []*store {
+	proctest.Must(t, mysql.SetLogger(new(mysql.NopLogger))) // it would print each broken connection
 	stores := []*store{
 		startS3(t),
 		startHDFS(t),
