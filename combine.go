@@ -87,6 +87,7 @@ type combineOp struct {
 	create, zero, add, merge loops.Folder
 	from, to                 reflect.Type // of the records before and after
 	keysOnly                 bool         // each record is a key, and no pair
+	usesOrder                bool         // the order of a key's values decides which of them are kept
 }
 
 func (op combineOp) layouts() (from, to keyed.Layout) {
@@ -125,7 +126,11 @@ func (op combineOp) Consume(s engine.Step) error {
 			// Values that only a combiner can read cannot be compared, so each rerun counts as different.
 			checksum.Pairs = uint64(s.Task.ID)
 		}
-		if err := keyed.ReadParent(s.Parent(0), from, table.Add); err != nil {
+		add := table.Add
+		if op.usesOrder && s.Parent(0).Repeatability() != lineage.SameOrder {
+			add = pairs.SummingOrder(&checksum, from.Value.Type, add)
+		}
+		if err := keyed.ReadParent(s.Parent(0), from, add); err != nil {
 			return checksum, err
 		}
 		err := table.Drain()

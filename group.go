@@ -28,8 +28,8 @@ func (g Group[V]) String() string { return fmt.Sprint(slices.Collect(g.All())) }
 // Len returns the number of values.
 func (g Group[V]) Len() int { return g.values.Len() }
 
-// All returns the values, in the order of the partitions that they came from. It may be ranged
-// over many times, and gives fresh copies each time. An error in reading them fails the attempt.
+// All returns the values, in the order of the partitions that they came from unless [GroupByKeySorted] made the group.
+// It may be ranged over many times, and gives fresh copies each time. An error in reading them fails the attempt.
 func (g Group[V]) All() iter.Seq[V] {
 	return func(yield func(V) bool) {
 		var value V
@@ -79,7 +79,8 @@ func group(name string, t reflect.Type, opts []Option, inputs ...*plan.Node) *pl
 }
 
 type groupOp struct {
-	inputs []reflect.Type // of their pairs
+	inputs []reflect.Type    // of their pairs
+	order  *keyed.ValueOrder // if set, it sorts each group of the one input
 }
 
 func (op groupOp) Compute(s engine.Step, yield engine.Yield) error {
@@ -108,7 +109,7 @@ func (op groupOp) emit(s engine.Step, yield engine.Yield, fill func(batch.Ref, [
 		}
 	}
 	out, keyField := s.OwnRecords(yield), s.Type().Field(0)
-	err = keyed.CoGroup(&s.Task.Space, func(key, detail []byte, groups []keyed.Values) error {
+	visit := func(key, detail []byte, groups []keyed.Values) error {
 		pair := out.NextZero()
 		bytes, keep := fill(pair, groups)
 		if !keep {
@@ -118,7 +119,12 @@ func (op groupOp) emit(s engine.Step, yield engine.Yield, fill func(batch.Ref, [
 			return err
 		}
 		return out.Add(len(key) + bytes)
-	}, inputs...)
+	}
+	if op.order != nil {
+		err = keyed.GroupSorted(&s.Task.Space, visit, inputs[0], *op.order)
+	} else {
+		err = keyed.CoGroup(&s.Task.Space, visit, inputs...)
+	}
 	if err != nil {
 		return err
 	}

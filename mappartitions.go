@@ -35,7 +35,7 @@ type partitionFunc interface {
 }
 
 func callOnPartition(s engine.Step, f partitionFunc, yield engine.Yield) error {
-	return s.Call(yield, func(c *engine.Call) error { return f.call(&TaskContext{step: s}, c) })
+	return s.Call(yield, func(c *engine.Call) error { return f.call(&TaskContext{step: s, ctx: s.Task.Context}, c) })
 }
 
 type partitionFuncOp struct{ f partitionFunc }

@@ -52,7 +52,7 @@ func Intersection[T any](a, b RDD[T], opts ...Option) RDD[T] {
 
 func intersection(a, b *plan.Node, pair reflect.Type, opts []Option) *plan.Node {
 	const name = "Intersection"
-	op := intersectionOp{groupOp{[]reflect.Type{pair, pair}}}
+	op := intersectionOp{groupOp{inputs: []reflect.Type{pair, pair}}}
 	return keysOf(name, oneForEachKey(name, pair, op, opts, plainPairs(asKeys(name, a, pair)), plainPairs(asKeys(name, b, pair))))
 }
 

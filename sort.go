@@ -31,22 +31,25 @@ func sortByKey(name string, n *plan.Node, opts []Option) *plan.Node {
 	argErr := ApplyOptions(opts, &count, &o)
 	return declare(declaration{
 		name: name, parents: []*plan.Node{n}, op: sortOp(o), wide: true,
-		err: errors.Join(argErr, checkKey(layoutOf(n).Key.Type), layoutOf(n).Value.Refusal),
-		plan: func(p *plan.Planner) error {
-			ranges := p.Partitioner(hashInto(count.Partitions)).Partitions
-			samples, err := sampleKeys(p, ranges, keySampler{})
-			if err != nil {
-				return err
-			}
-			keys := sampledKeys(samples)
-			bounds := keyed.ChooseBounds(samples, ranges, func(a, b int) int { return bytes.Compare(keys[a], keys[b]) })
-			partitioner, err := keyed.Bounds{Keys: bounds, Descending: o.descending}.Partitioner()
-			if err != nil {
-				return err
-			}
-			return p.PartitionBy(partitioner, pairWriter{})
-		},
+		err:  errors.Join(argErr, checkKey(layoutOf(n).Key.Type), layoutOf(n).Value.Refusal),
+		plan: func(p *plan.Planner) error { return planRanges(p, count.Partitions, o) },
 	})
+}
+
+// planRanges spreads the parent's pairs over even ranges of keys. partitions is 0 for the default number.
+func planRanges(p *plan.Planner, partitions int, o sortOrder) error {
+	ranges := p.Partitioner(hashInto(partitions)).Partitions
+	samples, err := sampleKeys(p, ranges, keySampler{})
+	if err != nil {
+		return err
+	}
+	keys := sampledKeys(samples)
+	bounds := keyed.ChooseBounds(samples, ranges, func(a, b int) int { return bytes.Compare(keys[a], keys[b]) })
+	partitioner, err := keyed.Bounds{Keys: bounds, Descending: o.descending}.Partitioner()
+	if err != nil {
+		return err
+	}
+	return p.PartitionBy(partitioner, pairWriter{})
 }
 
 // SortBy is [SortByKey] for any records, by the key that f gives each.

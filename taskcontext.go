@@ -2,15 +2,21 @@ package flint
 
 import (
 	"context"
+	"log/slog"
+	"sync"
 
 	"github.com/flint/flint/internal/exec/engine"
 	"github.com/flint/flint/internal/ship"
 )
 
-// TaskContext tells a partition's func about the task attempt that runs it.
+// TaskContext tells a func, such as that of [MapPartitions], about the task attempt that runs it.
 type TaskContext struct {
 	_    ship.DriverOnly
 	step engine.Step
+	ctx  context.Context
+
+	makeLogger sync.Once
+	logger     *slog.Logger
 }
 
 // Partition returns the index of the partition that the func was given. After a Union
@@ -34,4 +40,14 @@ func (tc *TaskContext) Executor() string { return tc.step.Task.Executor().ID }
 
 // Context returns a context that ends when the attempt is killed, fails or ends.
 // Pass it to anything that may block.
-func (tc *TaskContext) Context() context.Context { return tc.step.Task.Context }
+func (tc *TaskContext) Context() context.Context { return tc.ctx }
+
+// Logger returns [slog.Default] with the attributes stage, partition, attempt and executor. Unless the program
+// sets another default before [NewContext], it writes to the executor's standard error.
+// The setting spark.log.level is for Flint's own messages, and does not apply to it.
+func (tc *TaskContext) Logger() *slog.Logger {
+	tc.makeLogger.Do(func() {
+		tc.logger = slog.With("stage", tc.Stage(), "partition", tc.Partition(), "attempt", tc.Attempt(), "executor", tc.Executor())
+	})
+	return tc.logger
+}

@@ -28,6 +28,7 @@ type engine struct {
 	shuffles  shuffle.Manager
 	cache     *cache.Store
 	variables variables
+	resources resources
 
 	spillCompression frame.Compression
 	spillDirs        *spill.Dirs
@@ -91,10 +92,12 @@ func (e *engine) Release(release task.Release) {
 	}
 	for _, id := range release.Broadcasts {
 		e.variables.Delete(id)
+		e.resources.release(id)
 	}
 }
 
 func (e *engine) Close() error {
+	e.resources.closeAll()
 	e.liftLimit()
 	e.cache.Clear()
 	e.variables.Clear()

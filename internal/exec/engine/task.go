@@ -35,6 +35,7 @@ type attempt struct {
 	Thinning *Thinning
 	// reportsValue says that the outcome's value goes to the driver however the attempt ends.
 	reportsValue bool
+	resources    holder // the executor values that its funcs captured
 
 	stopped batch.Flag // Context has ended; cheap enough to read for each record
 	stop    context.CancelCauseFunc
@@ -83,6 +84,7 @@ func (s *stage) Run(ctx context.Context, launch task.Launch) task.Outcome {
 	func() {
 		// These run after runtime.Goexit too.
 		defer func() { t.Metrics.PeakMemory = t.Memory.End() }()
+		defer s.engine.resources.letGo(&t.resources)
 		defer t.stop(nil)
 		defer unwatch()
 		t.run(launch.Input)

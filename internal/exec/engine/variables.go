@@ -10,7 +10,7 @@ import (
 )
 
 // Accumulator is a shared variable of which each scope has its own Accumulation.
-// Any other is a broadcast value, which an executor's tasks share.
+// Any other is a ResourceRecipe or a broadcast value, which an executor's tasks share.
 type Accumulator interface {
 	Start() Accumulation
 }
@@ -43,15 +43,18 @@ type variable struct {
 
 // Open returns a copy of a parcel, joined to the shared variables that it names.
 func (s Step) Open(parcel *ship.Parcel) (any, error) {
-	return s.Task.openWith(parcel, s.scope.accumulation)
+	return s.Task.openWith(parcel, &s.Task.resources, s.scope.accumulation)
 }
 
-func (t *Task) openWith(parcel *ship.Parcel, start func(int64, Accumulator) (any, error)) (any, error) {
+func (t *Task) openWith(parcel *ship.Parcel, user *holder, start func(int64, Accumulator) (any, error)) (any, error) {
 	var missing error
 	opened, err := ship.Open[any](parcel, func(id int64) any {
 		value, err := t.variable(id)
 		if accumulator, ok := value.(Accumulator); ok {
 			value, err = start(id, accumulator)
+		}
+		if r, ok := value.(*resource); ok {
+			value, err = r.value, t.stage.engine.resources.hold(r, user)
 		}
 		missing = errors.Join(missing, err)
 		return value
@@ -88,7 +91,7 @@ func (t *Task) variable(id int64) (any, error) {
 	if v.value == nil {
 		value, err := t.fetchVariable(id)
 		if err != nil {
-			return nil, fmt.Errorf("fetching a broadcast variable or an accumulator: %w", err)
+			return nil, err
 		}
 		v.value = value
 	}
@@ -98,7 +101,31 @@ func (t *Task) variable(id int64) (any, error) {
 	return v.value, nil
 }
 
-func (t *Task) fetchVariable(id int64) (any, error) {
+// fetchVariable returns what the executor's tasks share of a variable.
+func (t *Task) fetchVariable(id int64) (value any, err error) {
+	// The resources that the variable captured stay open for as long as it does, or until the end for a broadcast.
+	needs := new(holder)
+	defer func() {
+		if value == nil {
+			t.stage.engine.resources.letGo(needs)
+		}
+	}()
+	fetched, err := t.fetchParcel(id, needs)
+	if err != nil {
+		return nil, fmt.Errorf("fetching a shared variable: %w", err)
+	}
+	recipe, isRecipe := fetched.(ResourceRecipe)
+	if !isRecipe {
+		return fetched, nil
+	}
+	made, err := t.openResource(id, recipe, needs)
+	if err != nil {
+		return nil, err
+	}
+	return made, nil
+}
+
+func (t *Task) fetchParcel(id int64, needs *holder) (any, error) {
 	packed, err := t.stage.engine.env.Driver.Broadcast(t.Context, id)
 	if err != nil {
 		return nil, err
@@ -107,7 +134,7 @@ func (t *Task) fetchVariable(id int64) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.openWith(parcel, func(int64, Accumulator) (any, error) {
+	return t.openWith(parcel, needs, func(int64, Accumulator) (any, error) {
 		return nil, Permanentf("it holds an accumulator, which tasks cannot share: capture the accumulator by itself")
 	})
 }

@@ -103,6 +103,22 @@ func (f MapValues[K, V, W]) Apply(in batch.Batch, out *batch.Builder) error {
 	return nil
 }
 
+// Combine makes one record of each that has the layout of the API's Joined.
+type Combine[L, R, U any] func(L, R) U
+
+// Apply implements Transform.
+func (f Combine[L, R, U]) Apply(in batch.Batch, out *batch.Builder) error {
+	for i := range in.Len {
+		sides := batch.At[pair[L, R]](in, i)
+		if batch.Put(out, f(sides.key, sides.value)) || atomic.LoadUint32(&out.Stopped.Word) != 0 {
+			if err := out.Flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // FlatMap makes a slice of records of each.
 type FlatMap[T, U any] func(T) []U
 

@@ -25,6 +25,9 @@ import (
 // driverGrace is how long a driver has to clean up after SIGTERM.
 const driverGrace = 5 * time.Second
 
+// executorGrace is how long an executor has to see its driver hang up, and to close the values that its tasks shared.
+const executorGrace = time.Second
+
 // process is an executor or a run of a driver.
 type process struct {
 	*api.Process // guarded by worker.mu, but for its id and cores
@@ -58,7 +61,9 @@ func (p *process) run(ctx context.Context) *api.End {
 	select {
 	case <-running.Exited():
 	case <-ctx.Done():
-		if a.request.Submission && cmd.Process.Signal(syscall.SIGTERM) == nil {
+		if !a.request.Submission {
+			running.AwaitExit(executorGrace)
+		} else if cmd.Process.Signal(syscall.SIGTERM) == nil {
 			running.AwaitExit(driverGrace)
 		}
 	}
