@@ -105,7 +105,7 @@ func TestAnExecutorValueIsMadeOnceSharedAndClosedAtTheEnd(t *testing.T) {
 
 func TestAFailureToMakeAnExecutorValueIsTriedAgain(t *testing.T) {
 	for _, master := range []string{"local[1,4]", "local-cluster[1,1,256]"} {
-		a, j := start(t, master), newJournal(t)
+		j, a := newJournal(t), start(t, master)
 		v := j.newClient(a, "a", func(context.Context) error {
 			j.note("try")
 			switch j.count("try") {
@@ -130,7 +130,7 @@ func TestAFailureToMakeAnExecutorValueIsTriedAgain(t *testing.T) {
 }
 
 func TestCancellingAJobInterruptsTheMakingOfAnExecutorValue(t *testing.T) {
-	a, j := start(t, local), newJournal(t)
+	j, a := newJournal(t), start(t, local)
 	v := j.newClient(a, "a", func(ctx context.Context) error {
 		if j.note("try"); j.count("try") == 1 {
 			<-ctx.Done() // and then it makes a client all the same, whose context has ended
@@ -193,7 +193,7 @@ func TestMistakesWithAnExecutorValue(t *testing.T) {
 }
 
 func TestACloseThatFailsKeepsNoOtherFromRunning(t *testing.T) {
-	a, j := start(t, local), newJournal(t)
+	j, a := newJournal(t), start(t, local)
 	output := new(lockedLines)
 	defer log.SetOutput(log.Writer())
 	log.SetOutput(output)

@@ -77,18 +77,24 @@ var (
 	marshalerType = reflect.TypeFor[encoding.TextMarshaler]()
 )
 
+func hasTextMethod(t reflect.Type) bool {
+	if t.Kind() != reflect.Interface {
+		t = reflect.PointerTo(t)
+	}
+	return t.Implements(stringerType) || t.Implements(errorType)
+}
+
 // printsItself reports whether a type has a String or an Error method that stands for all of it. That of a struct
 // which embeds a time, say, and has other fields too would hide those.
 func printsItself(t reflect.Type) bool {
-	if pointer := reflect.PointerTo(t); !pointer.Implements(stringerType) && !pointer.Implements(errorType) {
+	if !hasTextMethod(t) {
 		return false
 	}
 	if t.Kind() != reflect.Struct || t.NumField() == 1 {
 		return true
 	}
 	return !slices.ContainsFunc(namedFields(t), func(field reflect.StructField) bool {
-		inner := withoutNulls(field.Type)
-		return field.Anonymous && inner != t && (inner.Kind() == reflect.Interface || printsItself(inner))
+		return field.Anonymous && hasTextMethod(withoutNulls(field.Type))
 	})
 }
 

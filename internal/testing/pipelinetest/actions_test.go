@@ -18,7 +18,9 @@ type checker[K, V any] struct {
 
 // runActions collects last while other jobs run on it and on one of its ancestors, and returns its rows.
 func (c checker[K, V]) runActions(last, earlier twin[K, V]) []row {
-	actions := []func(twin[K, V], int){c.count, c.take, c.stream, c.aggregate, c.lookup, c.top, c.takeSample, c.sampleTwice, c.accumulate}
+	actions := []func(twin[K, V], int){
+		c.count, c.take, c.stream, c.aggregate, c.lookup, c.top, c.takeSample, c.sampleTwice, c.accumulate, c.quantiles,
+	}
 	var jobs sync.WaitGroup
 	concurrent := c.IntN(2) == 0
 	var later []func()

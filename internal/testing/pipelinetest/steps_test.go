@@ -30,6 +30,8 @@ func stepsOf[K, V any]() []step[K, V] {
 		{"ReduceByKey", (*b).reduce}, {"AggregateByKey", (*b).aggregateByKey}, {"GroupByKey", (*b).group}, {"CoGroup", (*b).coGroup},
 		{"Join", (*b).join}, {"outer joins", (*b).outerJoin}, {"SubtractByKey", (*b).subtractByKey}, {"sets", (*b).sets},
 		{"a self-join", (*b).selfJoin}, {"sorts", (*b).sort}, {"Repartition", (*b).repartition}, {"PartitionBy", (*b).partitionBy},
+		{"MapConcurrent", (*b).mapConcurrent}, {"GroupByKeySorted", (*b).groupSorted}, {"TopByKey", (*b).topByKey},
+		{"DistinctBy", (*b).distinctBy}, {"joins by key funcs", (*b).joinBy},
 
 		{"Zip", (*b).zip}, {"ZipPartitions", (*b).zipPartitions}, {"ZipWithIndex", (*b).index}, {"numbered rows", (*b).number},
 		{"Sample", (*b).sample}, {"RandomSplit", (*b).split},
