@@ -22,8 +22,9 @@ type ExecutorValue[T any] struct{ ref *ship.Ref }
 // Otherwise it lasts until the value has been closed, so the value may keep it.
 //
 // close may be nil. It is called once for each value that was made: when the application ends, or earlier
-// if the program can no longer reach the handle nor an RDD that uses it. Its error is logged. An executor process
-// has about a second to end, and one that is killed closes nothing, so do not leave it to close to write results.
+// if the program can no longer reach the handle nor an RDD that uses it. Its error is logged. It should take well
+// under a second, after which an executor process may be killed. An executor that is lost, or that dynamic allocation
+// removes, may close nothing, so do not rely on close to write results.
 //
 // The value's memory does not count against the executor's budget.
 func NewExecutorValue[T any](sc *Context, open func(ctx context.Context) (T, error), close func(T) error) ExecutorValue[T] {

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -173,6 +174,20 @@ func TestAnExecutorValueIsClosedBeforeThoseThatItCaptured(t *testing.T) {
 	err := a.Close()
 	got(atTheEnd.read(), err).is(t, want)
 	runtime.KeepAlive(kept)
+}
+
+func TestSIGTERMDoesNotInterruptTheClosingOfAnExecutorValue(t *testing.T) {
+	j, a := newJournal(t), start(t, "local-cluster[1,1,256]")
+	process := flint.NewExecutorValue(a.Context, func(context.Context) (int, error) { return os.Getpid(), nil }, func(pid int) error {
+		err := syscall.Kill(pid, syscall.SIGTERM)
+		time.Sleep(50 * time.Millisecond) // in which the signal arrives
+		j.note("closed")
+		return err
+	})
+	got(a.nums(1, 1).Filter(func(int) bool { return process.Value() == os.Getpid() }).Count(ctx)).is(t, "1")
+	err := a.Close()
+	got(j.read(), err).is(t, "[closed]")
+	runtime.KeepAlive(process)
 }
 
 var packageLevelValue flint.ExecutorValue[*client]

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/signal"
 	"syscall"
 
 	"github.com/flint/flint/internal/base/appfiles"
@@ -39,7 +40,19 @@ func serveInherited(newEngine executor.NewEngine) error {
 		}
 	}
 	assignment.Zone.adopt()
-	return Serve(context.Background(), assignment, secret, newEngine)
+	return Serve(context.Background(), assignment, secret, func(env executor.Env) (executor.Engine, error) {
+		engine, err := newEngine(env)
+		return processEngine{engine}, err
+	})
+}
+
+// processEngine is the engine of a process that ends with it.
+type processEngine struct{ executor.Engine }
+
+// Close is not cut short by SIGTERM, which Kubernetes sends as soon as the driver has hung up and deleted its pods.
+func (e processEngine) Close() error {
+	signal.Ignore(syscall.SIGTERM)
+	return e.Engine.Close()
 }
 
 // Serve joins the driver and runs its tasks, until the connection or ctx ends.

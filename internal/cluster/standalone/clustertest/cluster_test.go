@@ -24,6 +24,9 @@ func TestClientMode(t *testing.T) {
 	greet := c.flint("submit --files greeting.txt -c spark.executorEnv.MARK=! --total-executor-cores 3 --name greeter JOB greet 7")
 	greet.Ends(7, "with 3 cores", "the driver says hello")
 	c.flint("logs "+greet.Await(`app-\S+`)).Ends(0, "a task says hello!")
+	proctest.Eventually(t, "the executor has closed its value", func() bool {
+		return strings.Contains(c.flint("logs "+greet.Await(`app-\S+`)).Ends(0), "an executor says goodbye")
+	})
 	c.flint("status").Ends(0, "greeter", "FINISHED", "0/2", "0/4096")
 
 	for _, dir := range []string{"w1", "w2"} {

@@ -52,9 +52,9 @@ func run(job, arg string) int {
 	var got, want []pair
 	switch job {
 	case "greet":
+		greeting := flint.NewExecutorValue(sc, readGreeting, sayGoodbye)
 		must(0, sc.Range(0, 1, 1).Foreach(ctx, func(int64) {
-			text, _ := os.ReadFile(flint.FilePath("greeting.txt"))
-			fmt.Printf("a task says %s%s\n", text, os.Getenv("MARK"))
+			fmt.Printf("a task says %s%s\n", greeting.Value(), os.Getenv("MARK"))
 		}))
 		text, _ := os.ReadFile(flint.FilePath("greeting.txt"))
 		fmt.Printf("the driver says %s\n", text)
@@ -157,4 +157,15 @@ func iterated(pace int) (got, want []pair) {
 		}
 	}
 	return must(flint.SortByKey(tokens).Collect(ctx)), want
+}
+
+func readGreeting(context.Context) ([]byte, error) {
+	return os.ReadFile(flint.FilePath("greeting.txt"))
+}
+
+// sayGoodbye takes long enough for a worker that did not wait to have killed the executor.
+func sayGoodbye([]byte) error {
+	time.Sleep(100 * time.Millisecond)
+	_, err := fmt.Println("an executor says goodbye")
+	return err
 }
