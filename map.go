@@ -24,7 +24,7 @@ func (op transformOp) Compute(s engine.Step, yield engine.Yield) error {
 }
 
 func transform(s engine.Step, f loops.Transform, out *batch.Builder) error {
-	if err := s.Parent(0).Each(func(in batch.Batch) error { return f.Apply(in, out) }); err != nil {
+	if err := s.Gathering(out.Flush).Parent(0).Each(func(in batch.Batch) error { return f.Apply(in, out) }); err != nil {
 		return err
 	}
 	return out.Flush()
@@ -54,7 +54,7 @@ type expandOp struct{ f loops.Expander }
 
 func (op expandOp) Compute(s engine.Step, yield engine.Yield) error {
 	out := s.Guard(yield)
-	if err := s.Parent(0).Each(func(in batch.Batch) error { return op.f.Expand(in, out) }); err != nil {
+	if err := s.Gathering(out.Finish).Parent(0).Each(func(in batch.Batch) error { return op.f.Expand(in, out) }); err != nil {
 		return err
 	}
 	return out.Finish()

@@ -50,7 +50,7 @@ func (op pipeOp) Compute(s engine.Step, yield engine.Yield) error {
 	}
 	defer process.Close()
 	var line []byte
-	parent := s.Parent(0).Lazily() // the command may stop reading
+	parent := s.Parent(0).ReadAhead().Lazily() // the command may stop reading
 	err = parent.EachRecord(func(record batch.Ref) error {
 		line = appendLine(line[:0], parent.Type().Value(record).Interface())
 		_, err := process.Write(line)

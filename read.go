@@ -9,7 +9,9 @@ import (
 	"github.com/flint/flint/connector"
 	"github.com/flint/flint/internal/exec/engine"
 	"github.com/flint/flint/internal/exec/loops"
+	"github.com/flint/flint/internal/files/textfile"
 	"github.com/flint/flint/internal/model/lineage"
+	"github.com/flint/flint/internal/model/task"
 	"github.com/flint/flint/internal/plan"
 )
 
@@ -97,20 +99,28 @@ func (op sourceOp[R, S]) Compute(s engine.Step, yield engine.Yield) error {
 	if reader, batches := op.reader.(engine.BatchReader[S]); batches {
 		return reader.ReadBatches(s, split.value, s.CountingInput(yield))
 	}
-	return readSplit(s, split.bytes, yield, func(task *connector.Task, out *loops.Guard) error {
+	return readSplit(s, split.bytes, yield, func(ctx context.Context, task *connector.Task, out *loops.Guard) error {
 		if reader, thins := op.reader.(thinner[S]); thins && s.Task.Thinning != nil {
 			if split.value, err = reader.thin(s.Task.Context, task, split.value, s.Task.Thinning); err != nil {
 				return err
 			}
 		}
-		return op.reader.Read(s.Task.Context, task, split.value, op.rows.Yield(s, out))
+		return op.reader.Read(ctx, task, split.value, op.rows.Yield(s, out))
 	})
 }
 
+// startFile tells the engine which file a reader's next rows are of.
+func startFile(ctx context.Context, file textfile.Split) error { return task.StartFile(ctx, file.Path) }
+
 // readSplit has read fill the step's output from a split of so many bytes, and counts that as the task's input.
-func readSplit(s engine.Step, bytes int64, yield engine.Yield, read func(*connector.Task, *loops.Guard) error) error {
+func readSplit(
+	s engine.Step,
+	bytes int64,
+	yield engine.Yield,
+	read func(context.Context, *connector.Task, *loops.Guard) error,
+) error {
 	task, out := connectorTask(s), s.Guard(yield)
-	err := read(task, out)
+	err := s.Gathering(out.Finish).ReadFiles(func(ctx context.Context) error { return read(ctx, task, out) })
 	if err == nil {
 		err = out.Finish()
 	}

@@ -115,6 +115,9 @@ func (r lineReader) Read(
 		return more
 	}
 	for _, split := range splits {
+		if err := startFile(ctx, split); err != nil {
+			return err
+		}
 		var bytes int64
 		if r.delimiter == "" {
 			_, bytes, err = textfile.Read(files, split, emit)

@@ -66,6 +66,9 @@ func (read wholeFileReader[V]) Read(
 	yield func(Pair[string, V]) bool,
 ) error {
 	for _, file := range files {
+		if err := startFile(ctx, file); err != nil {
+			return err
+		}
 		content, err := read(vfs.For(ctx, task.Settings), file)
 		task.Bytes += file.Size
 		if err != nil || !yield(KV(file.Path, content)) {

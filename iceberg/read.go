@@ -96,5 +96,7 @@ type reader[T any] struct {
 }
 
 func (r reader[T]) ReadBatches(s engine.Step, splits []scan.Split, yield engine.Yield) error {
-	return r.scan.Read(vfs.Files{Context: s.Task.Context, Settings: s.Task.Settings()}, splits, s.Type().Reflect, s.Task.Metrics, yield)
+	return s.ReadFiles(func(ctx context.Context) error {
+		return r.scan.Read(vfs.Files{Context: ctx, Settings: s.Task.Settings()}, splits, s.Type().Reflect, s.Task.Metrics, yield)
+	})
 }

@@ -232,3 +232,10 @@ func TestAReadConforms(t *testing.T) {
 		return iceberg.Read[event](iceberg.InFolder(sc, l.path))
 	})
 }
+
+func TestAPanicNamesTheDataFileOfItsRow(t *testing.T) {
+	l := newLake(t)
+	proctest.Must(t, l.append("load", []event{{1, noon(1)}, {2, noon(2)}, {3, noon(3)}}))
+	ids := flint.Map(l.all().Coalesce(1), func(e event) int64 { return e.ID })
+	fails(t, flint.Map(ids, func(id int64) int64 { return 1 / (id - 2) }), "(while reading ", "2026-03-02", ".parquet)")
+}

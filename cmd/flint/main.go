@@ -9,9 +9,15 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/tools/go/analysis/unitchecker"
+
+	"github.com/flint/flint/internal/vet"
 )
 
 func main() {
+	if isRunByGoVet(os.Args[1:]) {
+		unitchecker.Main(vet.Analyzer)
+	}
 	if err := rootCommand().Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "flint:", err)
 		exit, _ := errors.AsType[exitError](err)
@@ -43,6 +49,7 @@ func rootCommand() *cobra.Command {
 		submitCommand(), confCommand(), masterCommand(), workerCommand(), statusCommand(), logsCommand(),
 		historyCommand(), diagnoseCommand(), schemaCommand(), headCommand(), podCommand(), versionCommand(),
 	)
+	root.AddCommand(vetCommand())
 	return root
 }
 

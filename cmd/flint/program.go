@@ -20,7 +20,7 @@ import (
 // become replaces this process with the program args[0]. It returns only if that fails.
 func become(ctx context.Context, args []string, settings *conf.Settings) error {
 	given := args[0]
-	path, name, err := findOrBuild(ctx, given, api.Platform)
+	path, name, err := findOrBuild(ctx, given, api.Platform, settings)
 	if err != nil {
 		return err
 	}
@@ -39,11 +39,11 @@ func become(ctx context.Context, args []string, settings *conf.Settings) error {
 
 // findOrBuild returns a program's binary and its name. It builds a package's folder for platform.
 // It prefers a file in the working folder, as spark-submit does, to a command on $PATH such as sort.
-func findOrBuild(ctx context.Context, program, platform string) (path, name string, err error) {
+func findOrBuild(ctx context.Context, program, platform string, settings *conf.Settings) (path, name string, err error) {
 	info, err := os.Stat(program)
 	switch {
 	case err == nil && info.IsDir():
-		path, err = build(ctx, program, platform)
+		path, err = build(ctx, program, platform, settings)
 		return path, filepath.Base(path), err
 	case err == nil:
 		return program, program, nil
@@ -57,7 +57,7 @@ func findOrBuild(ctx context.Context, program, platform string) (path, name stri
 }
 
 // build keeps each package's binary in one place, so that go build can tell when it is up to date.
-func build(ctx context.Context, folder, platform string) (string, error) {
+func build(ctx context.Context, folder, platform string, settings *conf.Settings) (string, error) {
 	source, absErr := filepath.Abs(folder)
 	cache, cacheErr := os.UserCacheDir()
 	if err := errors.Join(absErr, cacheErr); err != nil {
@@ -71,6 +71,9 @@ func build(ctx context.Context, folder, platform string) (string, error) {
 	cmd.Env = append(append([]string{"CGO_ENABLED=0"}, os.Environ()...), "GOOS="+goos, "GOARCH="+goarch)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build of %q for %s failed: %w\n%s", folder, platform, err, strings.TrimSpace(string(out)))
+	}
+	if conf.SubmitVet.Get(settings) {
+		warnOfMistakes(ctx, os.Stderr, source, binary, cmd.Env)
 	}
 	return binary, nil
 }

@@ -135,7 +135,7 @@ func submitToCluster(cmd *cobra.Command, m manager.Manager, args []string, setti
 	}
 	if path, inImage := strings.CutPrefix(args[0], "local://"); inImage && settings.Master().Kind == conf.Kubernetes {
 		driver.Args[0] = path
-	} else if driver.Program, driver.Args[0], err = findOrBuild(ctx, args[0], driver.Platform); err != nil {
+	} else if driver.Program, driver.Args[0], err = findOrBuild(ctx, args[0], driver.Platform, settings); err != nil {
 		return err
 	} else if driver.Platform, err = platformOf(driver.Program); err != nil {
 		return err

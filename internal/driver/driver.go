@@ -96,6 +96,7 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 		d.display.close()
 		return nil, err
 	}
+	warnings = append(warnings, settings.UnusedCluster()...)
 	for _, warning := range append(settings.Warnings(), warnings...) {
 		d.display.log.Warn(warning)
 	}

@@ -118,8 +118,7 @@ type goodRows struct {
 
 //go:noinline
 func (r goodRows) read(s engine.Step, splits []table.Split, yield engine.Yield) error {
-	files := vfs.Files{Context: s.Task.Context, Settings: s.Task.Settings()}
-	return r.query.Read(files, splits, s.Type().Reflect, table.Output{
+	out := table.Output{
 		Metrics: s.Task.Metrics,
 		Good:    yield,
 		Bad: func(bad table.BadRow) error {
@@ -128,6 +127,9 @@ func (r goodRows) read(s engine.Step, splits []table.Split, yield engine.Yield) 
 			}
 			return connector.Permanent(fmt.Errorf("%w; to set such rows aside, use ReadKeepingBad", format.BadRow(bad)))
 		},
+	}
+	return s.ReadFiles(func(ctx context.Context) error {
+		return r.query.Read(vfs.Files{Context: ctx, Settings: s.Task.Settings()}, splits, s.Type().Reflect, out)
 	})
 }
 

@@ -87,6 +87,7 @@ func (c *Call) batches(parent Step) iter.Seq[batch.Batch] {
 			return
 		}
 		parent := parent.fork()
+		parent.gatherers, parent.lastInStep = &gatherer{flush: c.flushGathered}, c.step.lastInStep
 		strand, node := parent.Task, c.step.node
 		inLoop, ended := false, false
 		defer func() {
@@ -131,14 +132,27 @@ func (c *Call) Lock() *batch.Builder {
 // Unlock implements loops.Output.
 func (c *Call) Unlock(full bool) bool {
 	if full {
-		return c.flushAndUnlock()
+		return c.flushAndUnlock(nil)
 	}
 	c.yielding.Unlock()
 	return true
 }
 
+// flushGathered passes on what the func has yielded. If that is refused, the func learns it from its next yield.
+func (c *Call) flushGathered() error {
+	// A goroutine that holds the lock is in the later steps, and may be waiting there for this one.
+	if c.out != nil && c.yielding.TryLock() {
+		if c.refusal != nil || c.returned.Load() {
+			c.yielding.Unlock()
+		} else {
+			c.flushAndUnlock(c.step.gatherers)
+		}
+	}
+	return nil
+}
+
 // flushAndUnlock fails the attempt for a panic in a later step even if the func recovers from it, or rows would be lost.
-func (c *Call) flushAndUnlock() bool {
+func (c *Call) flushAndUnlock(later *gatherer) bool {
 	ended := false
 	defer func() {
 		if ended {
@@ -151,6 +165,9 @@ func (c *Call) flushAndUnlock() bool {
 		c.unwind()
 	}()
 	c.refusal = c.out.Flush()
+	if c.refusal == nil {
+		c.refusal = later.flushAll()
+	}
 	ended = true
 	return c.refusal == nil
 }

@@ -36,7 +36,8 @@ func (a Abort) Unwrap() error { return a.Err }
 type fault struct {
 	err   error
 	node  int
-	stack string // of a panic
+	stack string   // of a panic
+	files []string // whose rows were under way at a panic
 }
 
 // Fail fails the attempt in the step's name.
@@ -46,6 +47,9 @@ func (t *Task) record(f *fault) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.fault == nil {
+		if f.stack != "" {
+			f.files = t.filesAt(f.node)
+		}
 		t.fault = f
 		t.stop(f.err)
 		t.stopped.Set()
@@ -132,6 +136,9 @@ func (f *fault) describe(s *stage) *task.Failure {
 		Site:      s.nodes[f.node].label(),
 		Permanent: marked || unencodable || errors.Is(f.err, frame.ErrRecordTooLarge),
 		Cause:     packCauses(f.err),
+	}
+	if len(f.files) > 0 {
+		failure.Message += " (while reading " + strings.Join(f.files, " and ") + ")"
 	}
 	if request, ok := errors.AsType[*task.RetryAfterError](f.err); ok {
 		failure.RetryAfter = request.Pause

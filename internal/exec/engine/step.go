@@ -32,6 +32,9 @@ type Step struct {
 	scope     *scope
 	branch    uint64 // sums up the way from the sink, by the dependencies that it took
 	lazy      bool
+
+	gatherers  *gatherer // the later steps on this strand that keep records back
+	lastInStep int       // the last node that gets the step's records as soon as they are made
 }
 
 func (s Step) code() *node { return &s.Task.stage.nodes[s.node] }

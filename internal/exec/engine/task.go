@@ -42,6 +42,7 @@ type attempt struct {
 	mu     sync.Mutex
 	fault  *fault       // the first
 	joined task.Metrics // of the strands that have ended, but for the first
+	files  []*openFile  // that its sources are reading
 }
 
 // Thinning is a sample of a split, which is enough for a sort to find its ranges.
@@ -56,7 +57,7 @@ type Thinning struct {
 func (s Step) fork() Step {
 	s.Task = &Task{attempt: s.Task.attempt, Space: s.Task.Space, active: s.node}
 	s.Task.Metrics = new(task.Metrics)
-	return s
+	return s.ReadAhead()
 }
 
 // join ends a strand.

@@ -60,6 +60,9 @@ func (q Query) Read(files vfs.Files, splits []Split, t reflect.Type, out Output)
 		r.pathFields = append(r.pathFields, field)
 	}
 	for _, split := range splits {
+		if err := task.StartFile(files.Context, split.Path); err != nil {
+			return err
+		}
 		out.Metrics.InputBytes += split.End - split.Start
 		out.Metrics.SkippedFolders += split.SkippedFolders
 		r.start(split, row)

@@ -18,6 +18,7 @@ const warnedFailures = 10
 type Log struct {
 	logger   *slog.Logger
 	warnings map[stageAttempt]int // how many each running stage has left
+	failures *failures
 }
 
 type stageAttempt struct{ stage, attempt int }
@@ -25,7 +26,8 @@ type stageAttempt struct{ stage, attempt int }
 // NewLog returns a log on the console's standard error.
 func NewLog(console *Console, level slog.Level) *Log {
 	handler := slog.NewTextHandler(console.Stderr(), &slog.HandlerOptions{Level: level})
-	return &Log{logger: slog.New(handler), warnings: map[stageAttempt]int{}}
+	logger := slog.New(handler)
+	return &Log{logger: logger, warnings: map[stageAttempt]int{}, failures: &failures{logger: logger, reasons: map[int][]string{}}}
 }
 
 // Warn logs a message at once. Any goroutine may call it.
@@ -48,6 +50,7 @@ func (l *Log) OnEvent(e event.Event) {
 		l.logger.Info("job started", "job", e.Job, "action", e.Name, "at", e.Site)
 	case event.JobEnded:
 		if e.Err != nil { // no warning: the action returns it
+			l.failures.jobFailed(e.Err)
 			l.logger.Info("job failed", "job", e.Job, "error", firstLine(e.Err.Error()))
 		} else {
 			l.logger.Info("job succeeded", "job", e.Job)
@@ -71,6 +74,8 @@ func (l *Log) OnEvent(e event.Event) {
 		}
 	case event.Excluded:
 		l.excluded(e)
+	case event.ApplicationEnded:
+		l.failures.endApplication()
 	}
 }
 
@@ -89,6 +94,7 @@ func (l *Log) stageCompleted(e event.StageCompleted) {
 	if e.Failure != "" {
 		l.logger.Info("stage failed", "stage", e.Stage.ID, "attempt", e.Attempt, "reason", firstLine(e.Failure))
 	} else {
+		l.failures.endStage(e.Stage.ID, true)
 		l.logger.Info("stage succeeded", "stage", e.Stage.ID, "attempt", e.Attempt)
 	}
 }
@@ -107,20 +113,27 @@ func (l *Log) taskEnded(e event.TaskEnded) {
 	if e.Metrics.Warning != "" {
 		l.doubt(e)
 	}
-	level, message := slog.LevelDebug, "task ended"
+	ctx := context.Background()
+	key := stageAttempt{e.Attempt.Stage, e.Attempt.StageAttempt}
+	switch {
 	// A task that went with its executor is covered by the executor's warning.
-	if e.Ending == task.Failed || e.Ending == task.FetchFailed {
-		key := stageAttempt{e.Attempt.Stage, e.Attempt.StageAttempt}
-		level, message = slog.LevelInfo, "task failed"
+	case e.Ending != task.Failed && e.Ending != task.FetchFailed:
+		if l.logger.Enabled(ctx, slog.LevelDebug) {
+			l.logger.LogAttrs(ctx, slog.LevelDebug, "task ended", taskAttrs(e)...)
+		}
+	case l.logger.Enabled(ctx, slog.LevelInfo): // a reader of the whole log wants each attempt, in its place
+		level := slog.LevelInfo
 		if l.warnings[key] > 0 {
 			l.warnings[key]--
 			level = slog.LevelWarn
 		}
+		l.logger.LogAttrs(ctx, level, "task failed", taskAttrs(e)...)
+	case l.warnings[key] > 0 && l.failures.hold(key.stage, firstLine(e.Reason), taskAttrs(e)):
+		l.warnings[key]--
 	}
-	ctx := context.Background()
-	if !l.logger.Enabled(ctx, level) {
-		return
-	}
+}
+
+func taskAttrs(e event.TaskEnded) []slog.Attr {
 	attrs := []slog.Attr{
 		slog.Int("stage", e.Attempt.Stage), slog.Int("partition", e.Attempt.Partition), slog.Int("attempt", e.Attempt.Number),
 		slog.String("executor", e.Executor), slog.Duration("took", e.Time.Sub(e.Launched)),
@@ -131,7 +144,7 @@ func (l *Log) taskEnded(e event.TaskEnded) {
 	if !e.RetryAt.IsZero() {
 		attrs = append(attrs, slog.Duration("retryIn", e.RetryAt.Sub(e.Time).Round(time.Millisecond)))
 	}
-	l.logger.LogAttrs(ctx, level, message, attrs...)
+	return attrs
 }
 
 // firstLine leaves out stacks and executors' output, which the job's error carries.

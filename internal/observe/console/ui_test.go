@@ -97,9 +97,10 @@ func TestTheLogIsQuietAndKeepsTextAsText(t *testing.T) {
 	if screen.Len() > 0 {
 		t.Errorf("a healthy job logged %q", screen.String())
 	}
-	for range 100 {
-		log.OnEvent(event.TaskEnded{Ending: task.Failed, Reason: "bad row \x1b]0;title\a\r\nand a stack"})
+	for i := range 100 {
+		log.OnEvent(event.TaskEnded{Ending: task.Failed, Reason: fmt.Sprint(i, "bad row \x1b]0;title\a\r\nand a stack")})
 	}
+	log.OnEvent(event.StageCompleted{Stage: &event.Stage{}})
 	if got := screen.String(); strings.Count(got, "\n") != warnedFailures || strings.ContainsAny(got, "\x1b\a\r") || !strings.Contains(got, "bad row") {
 		t.Errorf("got %q", got)
 	}
