@@ -30,6 +30,7 @@ func submitCommand() *cobra.Command {
 		Short: "Run a program with a master and settings",
 		Long: `Submit runs PROGRAM, a binary built with Flint or the folder of its main package.
 Everything after PROGRAM is passed to it, and the exit status is its own.
+For a folder, submit also prints the findings of flint vet as warnings.
 
 A setting in the program's code wins over flags, which win over --conf, which wins over
 spark-defaults.conf, which wins over Spark's environment variables.

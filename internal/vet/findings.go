@@ -140,23 +140,38 @@ func (w *walker) forgetTaskWrites(c *cell) {
 // A statement by which both the driver and the tasks write the same variable is none. That is how each process fills
 // a cache of its own, or initializes a variable under a sync.Once.
 func (w *walker) findings() (all []finding) {
+	all = w.lateWriteFindings()
 	reported := map[site]bool{}
-	for _, write := range w.lateWrites {
-		if write.site.Ignored || w.writers[writer{write.site, write.cell, true}] {
-			continue
-		}
-		// One call of flag.Parse may be late for several flags.
-		if read, ok := w.staleRead(write); ok && (!reported[write.site] || write.spelling == byParsing) {
-			reported[write.site] = true
-			all = append(all, finding{write.anchor, describeLateWrite(write, read)})
-		}
-	}
 	for _, lost := range w.lostWrites {
 		write, read := lost.write, lost.read
 		onBothSides := w.writers[writer{write.site, write.cell, false}] || w.ranInTask[read.site]
 		if !onBothSides && !reported[write.site] && !write.site.Ignored && !read.site.Ignored {
 			reported[write.site] = true
 			all = append(all, finding{write.anchor, describeLostWrite(write, read)})
+		}
+	}
+	return all
+}
+
+func (w *walker) lateWriteFindings() (all []finding) {
+	writes := slices.DeleteFunc(w.lateWrites, func(write access) bool { return w.writers[writer{write.site, write.cell, true}] })
+	assigned := map[*cell]bool{}
+	for _, write := range writes {
+		assigned[write.cell] = true
+	}
+	reported := map[site]bool{}
+	for _, write := range writes {
+		read, ok := w.staleRead(write)
+		if !ok || write.site.Ignored {
+			continue
+		}
+		// If the variable is set too late as a whole, the making of its new value is no further mistake.
+		if variable := w.globals[read.via.Name]; assigned[variable] && variable != write.cell {
+			continue
+		}
+		if !reported[write.site] || write.spelling == byParsing { // one Parse may be late for several flags
+			reported[write.site] = true
+			all = append(all, finding{write.anchor, describeLateWrite(write, read)})
 		}
 	}
 	return all

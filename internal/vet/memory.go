@@ -6,7 +6,7 @@ import (
 )
 
 // cell is a piece of the program's memory: a variable, an allocation, an intermediate value or a field of one.
-// It remembers all that was ever stored in it.
+// It remembers what was stored in it on any path.
 type cell struct {
 	parent *cell // of a field
 	name   string
@@ -16,6 +16,7 @@ type cell struct {
 	copyOf   []ref // the cells whose values were assigned to it
 	pointsTo []ref
 	closure  *closure
+	replaced bool // it has been given a new value, and no longer has what its struct was copied from
 
 	typ         string // the module's type that it is known to have, or to point to
 	typeIsBelow bool   // it points to typ
@@ -104,7 +105,7 @@ func (r ref) copiedFrom() (direct value) {
 	for _, edge := range r.copyOf {
 		direct = append(direct, r.follow(edge))
 	}
-	if container := r.container(); container != nil {
+	if container := r.container(); container != nil && !r.replaced {
 		for _, whole := range (ref{container, r.via, r.asOf}).copiedFrom() {
 			direct = append(direct, whole.field(r.name))
 		}

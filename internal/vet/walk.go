@@ -141,15 +141,45 @@ func (w *walker) eval(n *node) value {
 	case opUse:
 		w.read(slices.Concat(w.evalAll(n.Args)...))
 	case opAssign:
-		assigned := w.eval(n.Args[1])
-		place := w.eval(n.Args[0])
-		w.store(place, assigned)
-		if n.Name != "" && n.Args[0].Op != opDeclare {
-			w.write(place, n.Name)
-		}
+		w.assign(n)
 	}
 	return nil
 }
+
+func (w *walker) assign(n *node) {
+	assigned := w.eval(n.Args[1])
+	place := w.eval(n.Args[0])
+	// After x = slices.Clone(x), a write through x no longer reaches the original.
+	if len(place) == 1 && n.Name != "" && isFresh(n.Args[1]) {
+		if to := place[0]; to.name != elementsName && to.inTask == w.inTask {
+			to.copyOf, to.replaced = nil, true
+		}
+	}
+	w.store(place, assigned)
+	if n.Name != "" && n.Args[0].Op != opDeclare {
+		w.write(place, n.Name)
+	}
+}
+
+// isFresh reports whether an expression is a library's result, or a new slice or map.
+func isFresh(n *node) bool {
+	switch n.Op {
+	case opTyped:
+		return isFresh(n.Args[0])
+	case opEither: // as of make
+		return len(n.Args) == 2 && n.Args[0].Op == opUse && isFresh(n.Args[1])
+	case opField:
+		return n.Args[0].Op == opLibrary
+	case opAddress:
+		made := n.Args[0]
+		return made.Op == opStruct && len(made.Args) > 0 && made.Args[0].Name == elementsName
+	default:
+		return false
+	}
+}
+
+// isCaptured reports whether a task has come to a cell of the driver's through its captures, and so has a copy.
+func (w *walker) isCaptured(r ref) bool { return w.inTask && !r.inTask && r.via == nil }
 
 func (w *walker) statement(n *node) {
 	outerSite, outerAnchor := w.site, w.anchor
@@ -220,8 +250,8 @@ func (w *walker) addressOf(v value) value {
 // of a struct's fields matter.
 func (w *walker) store(place, v value) {
 	for _, to := range place {
-		if w.inTask && !to.inTask && to.via == nil {
-			continue // the task has a copy of this cell
+		if w.isCaptured(to) {
+			continue
 		}
 		for _, from := range v {
 			from.asOf = w.clock

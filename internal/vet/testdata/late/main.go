@@ -53,6 +53,14 @@ var (
 	once      sync.Once
 )
 
+var loaded *config
+
+func load() {
+	c := new(config)
+	c.Limit = 1
+	loaded = c // want `changes loaded at`
+}
+
 func fill(p *int) { *p = 3 } // want `changes \*p at .* variable filled at`
 
 func below(n int) bool { return n < bound() }
@@ -111,6 +119,9 @@ func main() {
 		return isKnown && isThere && byField.allows(n) && byMethod.allows(n) && n < byPointer.Limit+decoded.Limit &&
 			pattern.MatchString(strings.Join(sorted, ""))
 	})
+
+	load()
+	r.Filter(func(n int) bool { return n < loaded.Limit })
 
 	inSequence = 1 // want `variable inSequence at`
 	flint.FlatMapSeq(r, func(int) iter.Seq[int] { return func(yield func(int) bool) { yield(inSequence) } })

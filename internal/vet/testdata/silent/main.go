@@ -90,6 +90,9 @@ func main() {
 	log.Println(&early, lookUp(1), cached(1), lazily()[1])
 	sorted := slices.Clone(order)
 	slices.Sort(sorted)
+	mine := order
+	mine = slices.Clone(mine)
+	mine[0] = 1
 	accepted = 1 //flint:ignore
 	r.Filter(func(n int) bool {
 		buffers.Put(buffers.Get())
