@@ -30,6 +30,7 @@ func submitCommand() *cobra.Command {
 		Short: "Run a program with a master and settings",
 		Long: `Submit runs PROGRAM, a binary built with Flint or the folder of its main package.
 Everything after PROGRAM is passed to it, and the exit status is its own.
+For a folder, submit also prints the findings of flint vet as warnings.
 
 A setting in the program's code wins over flags, which win over --conf, which wins over
 spark-defaults.conf, which wins over Spark's environment variables.
@@ -135,7 +136,7 @@ func submitToCluster(cmd *cobra.Command, m manager.Manager, args []string, setti
 	}
 	if path, inImage := strings.CutPrefix(args[0], "local://"); inImage && settings.Master().Kind == conf.Kubernetes {
 		driver.Args[0] = path
-	} else if driver.Program, driver.Args[0], err = findOrBuild(ctx, args[0], driver.Platform); err != nil {
+	} else if driver.Program, driver.Args[0], err = findOrBuild(ctx, args[0], driver.Platform, settings); err != nil {
 		return err
 	} else if driver.Platform, err = platformOf(driver.Program); err != nil {
 		return err
