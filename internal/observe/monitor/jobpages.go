@@ -42,7 +42,7 @@ func (m *Monitor) jobPage(r *http.Request) *web.Page {
 		{Label: "Tasks", Cell: progress(&j.Tally, j.Tasks-j.SkippedTasks)},
 	}, flows(&j.Tally)...)}}}
 	if j.State == status.Running && m.controls.Kill != nil {
-		page.Kill = fmt.Sprintf("/jobs/%d/kill", j.ID)
+		page.Actions = []web.Cell{web.Button("Kill this job", fmt.Sprintf("Kill job %d?", j.ID), "/jobs/%d/kill", j.ID)}
 	}
 	if j.Failure != "" {
 		page.Sections = append(page.Sections, web.Section{Title: "Why it failed", Alert: j.Failure})

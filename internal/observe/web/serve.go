@@ -44,7 +44,8 @@ func (s *Site) URL() string { return "http://" + s.listener.Addr().String() }
 
 // Serve serves pages until Close.
 func (s *Site) Serve(pages http.Handler) {
-	s.server.Handler, s.server.MaxHeaderBytes = s.guard(http.NewCrossOriginProtection().Handler(pages)), 64<<10
+	s.server.Handler = s.guard(http.NewCrossOriginProtection().Handler(relativeRedirects(pages)))
+	s.server.MaxHeaderBytes = 64 << 10
 	s.server.ReadTimeout, s.server.WriteTimeout, s.server.IdleTimeout = 10*time.Second, 2*time.Minute, time.Minute
 	go s.server.Serve(s.listener) //nolint:errcheck // browsers report a server that has stopped
 }
