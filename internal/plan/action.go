@@ -18,6 +18,8 @@ type (
 	PoolKey struct{}
 	// GroupKey is the context key of the name of an action's job group.
 	GroupKey struct{}
+	// DescriptionKey is the context key of the description of an action's jobs.
+	DescriptionKey struct{}
 )
 
 // Action is one call of an action, which runs one job or several in a row.
@@ -87,6 +89,7 @@ func (a *Action) submit(job driver.Job) (driver.Completion, error) {
 	job.Name, job.Site = a.Name, a.Site
 	job.Pool, _ = a.Context.Value(PoolKey{}).(string)
 	job.Group, _ = a.Context.Value(GroupKey{}).(string)
+	job.Description, _ = a.Context.Value(DescriptionKey{}).(string)
 	defer a.App.cleaner.sweepIfDue()
 	defer runtime.KeepAlive(job.RDD)
 	done, err := a.App.Driver.RunJob(a.Context, job)

@@ -20,7 +20,37 @@ type Pool struct {
 }
 
 // ApplicationEnded is the last event.
-type ApplicationEnded struct{ At }
+type ApplicationEnded struct {
+	At
+	Outcome Outcome
+	Reason  string // empty after a success with nothing to add
+}
+
+// Outcome is how an application ended.
+type Outcome uint8
+
+// The outcomes of an application.
+const (
+	Unknown   Outcome = iota // it has not ended, or nothing tells how
+	Succeeded                // the program closed its context, and its last jobs had succeeded
+	Failed                   // its last job failed, it lost its cluster, or the program panicked
+	Killed                   // a signal or an operator ended it
+)
+
+// String returns the word that pages and stored data have for the outcome.
+func (o Outcome) String() string {
+	return [...]string{"unknown", "succeeded", "failed", "killed"}[o]
+}
+
+// ParseOutcome is the reverse of String. Any other word gives Unknown.
+func ParseOutcome(word string) Outcome {
+	for o := Succeeded; o <= Killed; o++ {
+		if o.String() == word {
+			return o
+		}
+	}
+	return Unknown
+}
 
 // BlockUpdated reports that an executor has cached a partition, moved it to disk or dropped it.
 type BlockUpdated struct {

@@ -8,14 +8,16 @@ type JobStarted struct {
 	Job         int
 	Name, Site  string // the action and the line that called it
 	Pool, Group string
+	Description string   // the program's own words for it, if any
 	Stages      []*Stage // all that it may need, parents first; the last is its own
 }
 
-// JobEnded reports that a job succeeded, or failed with Err.
+// JobEnded reports that a job succeeded, or failed or was cancelled with Err.
 type JobEnded struct {
 	At
-	Job int
-	Err error
+	Job       int
+	Err       error
+	Cancelled bool
 }
 
 // Stage describes a stage. All events about one stage share one description.

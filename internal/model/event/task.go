@@ -34,6 +34,13 @@ type TaskEnded struct {
 	Metrics    task.Metrics
 }
 
+// TaskProgressed reports what a running attempt has read and written so far. It comes about once a second while
+// the counts change, and may come after the attempt's TaskEnded.
+type TaskProgressed struct {
+	At
+	task.Progress
+}
+
 // TaskResubmitted reports that a map task that had succeeded runs again in the same stage
 // attempt, because its output was lost.
 type TaskResubmitted struct {

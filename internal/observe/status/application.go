@@ -19,6 +19,7 @@ const (
 	Running   State = "RUNNING"
 	Succeeded State = "SUCCEEDED"
 	Failed    State = "FAILED"
+	Cancelled State = "CANCELLED" // Flint's own: Spark counts such a job as failed
 
 	Pending  State = "PENDING"
 	Active   State = "ACTIVE"
@@ -35,6 +36,9 @@ type Application struct {
 	Ended  time.Time
 	Latest time.Time // of any event
 	Lost   int       // events
+
+	Outcome event.Outcome // Unknown until it has ended
+	Reason  string        // for the outcome
 
 	Jobs      []*Job // each list has the oldest first
 	Stages    []*Stage
@@ -98,10 +102,12 @@ func (a *Application) Apply(e event.Event) {
 		a.taskStarted(&e)
 	case event.TaskEnded:
 		a.taskEnded(&e)
+	case event.TaskProgressed:
+		a.taskProgressed(e)
 	case event.ApplicationStarted:
 		a.ApplicationStarted = e
 	case event.ApplicationEnded:
-		a.Ended = e.Time
+		a.Ended, a.Outcome, a.Reason = e.Time, e.Outcome, cut(e.Reason)
 	case event.JobReplanned:
 		if j := a.jobs[e.Job]; j != nil {
 			a.addJobStages(j, e.Stages)

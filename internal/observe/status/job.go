@@ -11,6 +11,7 @@ import (
 type Job struct {
 	ID                      int
 	Name, Site, Pool, Group string
+	Description             string
 	State                   State
 	Failure                 string
 	Started, Ended          time.Time
@@ -25,6 +26,7 @@ func (a *Application) Job(id int) *Job { return a.jobs[id] }
 
 func (a *Application) jobStarted(e event.JobStarted) {
 	j := &Job{ID: e.Job, Name: e.Name, Site: e.Site, Pool: e.Pool, Group: e.Group, State: Running, Started: e.Time, Stages: map[State]int{}}
+	j.Description = cut(e.Description)
 	a.addJobStages(j, e.Stages)
 	a.jobs[j.ID] = j
 	a.Jobs = trim(append(a.Jobs, j), a.limits.Jobs, func(j *Job) bool { return j.State != Running }, func(j *Job) { delete(a.jobs, j.ID) })
@@ -51,7 +53,9 @@ func (a *Application) addJobStages(j *Job, stages []*event.Stage) {
 
 func (a *Application) jobEnded(e event.JobEnded) {
 	state := Succeeded
-	if e.Err != nil {
+	if e.Cancelled {
+		state = Cancelled
+	} else if e.Err != nil {
 		state = Failed
 	}
 	a.JobsEnded[state]++

@@ -18,6 +18,7 @@ type Job struct {
 
 	Name, Site  string // the action and the line that called it
 	Pool, Group string
+	Description string
 	Choices     []lineage.Choice // how the result stage was adapted to the sizes of its input
 
 	// Retractable says that the driver only holds the results until the job ends. After a rerun

@@ -32,6 +32,7 @@ func (d *Scheduler) Submit(request Job) int {
 	d.jobs[j.id] = j
 	err := j.check()
 	started := event.JobStarted{At: d.log.At(), Job: j.id, Name: j.Name, Site: j.Site, Pool: j.Pool, Group: j.Group}
+	started.Description = j.Description
 	if err == nil && (j.Shuffle != nil || len(j.Partitions) > 0) {
 		started.Stages = d.plan(j)
 	}
@@ -85,7 +86,7 @@ func (d *Scheduler) endJob(j *job, err *JobError) {
 	}
 	ended, reason := event.JobEnded{At: d.log.At(), Job: j.id}, fmt.Sprintf("job %d has ended", j.id)
 	if err != nil {
-		ended.Err = err
+		ended.Err, ended.Cancelled = err, err.Kind == Cancelled
 	} else if j.Shuffle != nil {
 		end.MapOutputs = d.MapOutputs(j.Shuffle.ID)
 	}
