@@ -1,16 +1,20 @@
-import { cell, el } from "./dom.js";
+// Graphs, timelines and bars.
+import { cell, el, percent } from "./dom.js";
 
-const percent = share => `${100 * share}%`;
+function drawNode(node, id) {
+  const attributes = { id, class: `node ${node.Badge.Tone}`, "data-id": node.ID, "data-parents": node.Parents?.join(" ") };
+  const drawLine = line => el("div", {}, cell({ ...line, Hint: null }), el("small", {}, line.Hint));
+  return el("div", attributes, el("div", {}, cell(node.Title), cell(node.Badge)), ...(node.Lines ?? []).map(drawLine));
+}
 
 // drawGraph puts each node one column after its last parent.
-export function drawGraph(nodes) {
+export function drawGraph(nodes, sectionID) {
   const depths = new Map(), columns = [];
   for (const node of nodes) {
     const depth = Math.max(0, ...(node.Parents ?? []).map(id => (depths.get(id) ?? -1) + 1));
     depths.set(node.ID, depth);
-    (columns[depth] ??= el("div", {})).append(el("div", { class: `node ${node.Badge.Tone}`, "data-id": node.ID, "data-parents": node.Parents?.join(" ") },
-      el("div", {}, cell(node.Title), cell(node.Badge)),
-      ...(node.Lines ?? []).map(line => el("div", {}, cell({ ...line, Hint: null }), el("small", {}, line.Hint)))));
+    columns[depth] ??= el("div", {});
+    columns[depth].append(drawNode(node, `${sectionID}/node/${node.ID}`));
   }
   return el("div", { class: "scroll" }, el("div", { class: "graph" }, el("svg", { "aria-hidden": true }), ...columns));
 }
@@ -29,20 +33,28 @@ export function drawEdges() {
   }
 }
 
+function drawSpan({ From, To, Tone, Hint }, y, height) {
+  const width = percent(Math.max(To - From, 0.002));
+  return el("rect", { x: percent(From), width, y: y + 1, height: height - 2, class: Tone }, el("title", {}, Hint));
+}
+
 export function drawTimeline({ Groups, Ticks }, label) {
   const rows = Groups.flatMap(({ Label, Lanes }) => {
     const height = Math.max(3, Math.min(18, 120 / Lanes.length));
-    const spans = Lanes.flatMap((lane, i) => lane.map(s => el("rect",
-      { x: percent(s.From), width: percent(Math.max(s.To - s.From, 0.002)), y: i * height + 1, height: height - 2, class: s.Tone }, el("title", {}, s.Hint))));
-    return [el("span", {}, Label), el("svg", { height: Lanes.length * height, role: "img", "aria-label": `${label} of ${Label}` }, ...spans)];
+    const spans = Lanes.flatMap((lane, i) => lane.map(span => drawSpan(span, i * height, height)));
+    const attributes = { height: Lanes.length * height, role: "img", "aria-label": `${label} of ${Label}` };
+    return [el("span", {}, Label), el("svg", attributes, ...spans)];
   });
-  return el("div", { class: "timeline" }, ...rows, el("span", {}), el("div", { class: "ticks" }, ...Ticks.map(tick => el("span", {}, tick))));
+  const ticks = el("div", { class: "ticks" }, ...Ticks.map(tick => el("span", {}, tick)));
+  return el("div", { class: "timeline" }, ...rows, el("span", {}), ticks);
 }
 
 export function drawBars(bars, label) {
-  const tallest = Math.max(1, ...bars.map(bar => bar.Value)), step = 1 / bars.length;
+  const tallest = Math.max(1, ...bars.map(bar => bar.Value));
+  const step = 1 / bars.length;
   return el("svg", { class: "bars", role: "img", "aria-label": label }, ...bars.map((bar, i) => {
-    const height = Math.max(bar.Value / tallest, 0.01);
-    return el("rect", { x: percent(i * step), width: percent(0.85 * step), y: percent(1 - height), height: percent(height) }, el("title", {}, bar.Text));
+    const height = Math.max(bar.Value / tallest, 0.02);
+    const place = { x: percent(i * step), width: percent(0.85 * step), y: percent(1 - height), height: percent(height) };
+    return el("rect", { ...place, class: bar.Tone }, el("title", {}, bar.Text));
   }));
 }

@@ -1,96 +1,137 @@
-// Draws the Page of page.go. Strings only ever become text nodes and attributes, never markup.
-import { drawBars, drawEdges, drawGraph, drawTimeline } from "./charts.js";
-import { cell, el } from "./dom.js";
+// Keeps the document showing the server's Page for its address, and acts on what the reader does.
+import { absolute, dataAddress, resolve, withView } from "./address.js";
+import { drawEdges } from "./charts.js";
+import { setStale } from "./dom.js";
+import { headerParts, mainParts } from "./layout.js";
+import { get, post } from "./server.js";
+import { isClicking, keepingPlace, update } from "./update.js";
+import { words } from "./words.js";
 
-const main = document.querySelector("main");
-const sortedBy = new Map(); // by section title: [column, 1 or -1]
-let drawn = []; // the JSON of each child of main
+const refreshInterval = 1000; // in milliseconds, as are the next two
+const retryInterval = 200; // for an update that had to wait
+const typingPause = 200;
 
-function drawTable(table, title) {
-  if (!table.Rows) return el("p", { class: "note" }, table.Empty);
-  const [column, direction] = sortedBy.get(title) ?? [];
-  const rows = !direction ? table.Rows : table.Rows.toSorted(({ [column]: a }, { [column]: b }) =>
-    direction * ("Value" in a ? a.Value - b.Value : a.Text.localeCompare(b.Text, "en", { numeric: true })));
-  const kind = c => "Value" in c ? "number" : c.Text.length > 60 ? "long" : null;
-  const heads = table.Columns.map((name, i) => {
-    const button = el("button", { type: "button" }, name);
-    button.onclick = () => {
-      sortedBy.set(title, [i, i === column ? -direction : -1]);
-      keepingFocus(box, () => drawTable(table, title));
-    };
-    return el("th", { scope: "col", class: kind(rows[0][i]), "aria-sort": i !== column ? null : direction > 0 ? "ascending" : "descending" }, button);
-  });
-  const box = el("div", { class: "scroll" }, el("table", {},
-    el("thead", {}, el("tr", {}, ...heads)),
-    el("tbody", {}, ...rows.map(row => el("tr", {}, ...row.map(c => el("td", { class: kind(c) }, cell(c))))))));
-  return box;
+let page = null; // the latest from the server
+let pageAddress = null; // that it came from
+let trouble = null; // why the page may be out of date
+let request = new AbortController();
+let nextRefresh, nextDraw;
+
+function say(id, text) {
+  const notice = document.getElementById(id);
+  notice.hidden = !text;
+  if (notice.textContent !== (text ?? "")) notice.textContent = text;
 }
 
-function drawSection(s) {
-  return el("section", {},
-    s.Title && el("h2", {}, s.Title),
-    s.Note && el("p", { class: "note" }, s.Note),
-    s.Alert && el("pre", { class: "alert" }, s.Alert),
-    s.Facts && el("dl", {}, ...s.Facts.map(f => el("div", {}, el("dt", {}, f.Label), el("dd", {}, cell(f))))),
-    ...(s.Findings ?? []).map(f => el("div", { class: "finding" },
-      el("h3", {}, cell(f.Headline)), el("p", {}, f.Evidence), el("p", {}, el("b", {}, "Fix: "), f.Fix))),
-    s.Graph && drawGraph(s.Graph),
-    s.Timeline && drawTimeline(s.Timeline, s.Title),
-    s.Bars && drawBars(s.Bars, s.Title),
-    s.Table && drawTable(s.Table, s.Title),
-    ...(s.Folds ?? []).map(f => el("details", {}, el("summary", {}, f.Summary), el("pre", {}, f.Text))));
-}
-
-function drawHeading({ Title, Subtitle, Kill }) {
-  const kill = Kill && el("button", { type: "button", class: "kill" }, "Kill this job");
-  if (kill) kill.onclick = () => confirm(`Kill ${Title}?`) && fetch(Kill, { method: "POST" });
-  return el("div", { class: "heading" }, el("div", {}, el("h1", {}, Title), Subtitle && el("p", { class: "note" }, Subtitle)), kill);
-}
-
-function drawHeader({ Owner, Nav }) {
-  const current = Nav?.findLast(c => location.pathname.startsWith(c.Link));
-  return el("div", {},
-    el("span", { class: "owner" }, el("img", { src: "/assets/icon.svg", alt: "" }), el("b", {}, "Flint"), cell(Owner)),
-    el("nav", {}, ...(Nav ?? []).map(c => el("a", { href: c.Link, "aria-current": c === current ? "page" : null }, c.Text))));
-}
-
-// keepingFocus replaces an element, and carries over the focus, the open folds and the scrolling.
-function keepingFocus(old, draw) {
-  const fresh = draw(), active = document.activeElement;
-  const pairs = selector => [...old.querySelectorAll(selector)].map((node, i) => [node, fresh.querySelectorAll(selector)[i] ?? {}]);
-  const scrolled = pairs(".scroll, .timeline").map(([a, b]) => [b, a.scrollLeft, a.scrollTop]);
-  for (const [a, b] of pairs("details")) b.open = a.open;
-  const focused = old.contains(active) &&
-    [...fresh.querySelectorAll(active.tagName)].find(node => node.href === active.href && (node.href || node.textContent === active.textContent));
-  old.replaceWith(fresh);
-  for (const [node, scrollLeft, scrollTop] of scrolled) Object.assign(node, { scrollLeft, scrollTop });
-  if (focused) focused.focus({ preventScroll: true });
-}
-
-function show(page) {
-  document.title = `${page.Title} · ${page.Owner.Text} · Flint`;
-  const header = document.querySelector("header");
-  if (!header.querySelector("nav a")) header.replaceChildren(drawHeader(page));
-  const parts = [{ Title: page.Title, Subtitle: page.Subtitle, Kill: page.Kill }, ...page.Sections];
-  if (!drawn.length) main.replaceChildren();
-  drawn = parts.map((part, i) => {
-    const json = JSON.stringify(part), draw = () => i ? drawSection(part) : drawHeading(part);
-    if (!main.children[i]) main.append(draw());
-    else if (json !== drawn[i]) keepingFocus(main.children[i], draw);
-    return json;
-  });
-  while (main.children.length > parts.length) main.lastChild.remove();
-  drawEdges();
-}
-
-async function refresh() {
-  let page;
-  if (!document.hidden || !drawn.length) {
-    page = await fetch(location.origin + location.pathname + "?draw").then(answer => answer.json()).catch(() => null);
-    document.querySelector("#offline").hidden = !!page;
-    if (page) show(page);
+// draw shows the page. Unless the reader has asked for the change, it waits for whatever the reader is doing.
+function draw(asked) {
+  clearTimeout(nextDraw);
+  if (!page) return;
+  let complete = asked || !isClicking();
+  if (complete) {
+    document.title = `${page.Title} · ${page.Owner.Text} · Flint`;
+    const context = [location.search, !!trouble];
+    keepingPlace(() => {
+      const header = update(document.querySelector("header"), headerParts(page), context, asked);
+      const main = update(document.querySelector("main"), mainParts(page), context, asked);
+      complete = header && main;
+    });
+    drawEdges();
   }
-  if (!page || page.Live) setTimeout(refresh, 1000);
+  if (!complete) nextDraw = setTimeout(draw, retryInterval);
 }
 
-refresh();
+function setTrouble(text) {
+  trouble = text;
+  say("offline", text);
+  setStale(!!text);
+}
+
+function accept(fresh, address) {
+  if (page?.Identity && fresh.Identity && page.Identity !== fresh.Identity) {
+    say("notice", words.replaced(`${page.Owner.Text} (${page.Identity})`, `${fresh.Owner.Text} (${fresh.Identity})`));
+  }
+  page = fresh;
+  pageAddress = address;
+}
+
+// refresh asks the server now, and again every second. Of a page that cannot change it only asks for a sign of life.
+async function refresh(asked) {
+  clearTimeout(nextRefresh);
+  request.abort();
+  request = new AbortController();
+  const { signal } = request;
+  const address = dataAddress();
+  const isSettled = page && !page.Live && !trouble && !asked && address === pageAddress;
+  const onSlow = text => {
+    setTrouble(text);
+    draw(false);
+  };
+  const answer = isSettled
+    ? await get(absolute(resolve("/assets/icon.svg")), () => page, signal, onSlow)
+    : await get(address, response => response.json(), signal, onSlow);
+  if (signal.aborted) return; // a later request has taken over
+  nextRefresh = setTimeout(() => document.hidden || refresh(false), refreshInterval);
+
+  const isFirst = !page && answer.value;
+  if (answer.value) accept(answer.value, address);
+  setTrouble(answer.trouble);
+  draw(asked || isFirst);
+  if (isFirst) restorePlace();
+}
+
+// The browser cannot find a fragment or an earlier scroll position by itself, since the document is empty at first.
+function restorePlace() {
+  if (history.state?.scrollY) scrollTo(0, history.state.scrollY);
+  else document.getElementById(location.hash.slice(1))?.scrollIntoView();
+}
+
+function rememberPlace() {
+  if (page) history.replaceState({ scrollY }, "");
+}
+
+async function followViewLink(link) {
+  const section = link.closest("section");
+  rememberPlace();
+  history.pushState(null, "", link.href);
+  await refresh(true);
+  if (section.getBoundingClientRect().top < 0 && link.closest(".pager")) section.scrollIntoView();
+}
+
+async function press(button) {
+  // The button may have been drawn again by the time that the reader has answered.
+  const { post: path, question } = button.dataset;
+  const label = button.textContent;
+  if (trouble || !confirm(question)) return;
+  const failure = await post(path);
+  say("notice", failure && words.actionFailed(label, failure));
+  refresh(true);
+}
+
+addEventListener("click", event => {
+  const link = event.target.closest("a[data-view]");
+  const button = event.target.closest("button[data-post]");
+  const wantsNewTab = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
+  if (link && !wantsNewTab) {
+    event.preventDefault();
+    followViewLink(link);
+  } else if (button) {
+    press(button);
+  } else if (event.target.closest("a")) {
+    rememberPlace();
+  }
+});
+
+addEventListener("input", ({ target }) => {
+  history.replaceState(null, "", withView(target.dataset.table, { filter: target.value }));
+  request.abort();
+  clearTimeout(nextRefresh);
+  nextRefresh = setTimeout(refresh, typingPause, true);
+});
+
+addEventListener("popstate", () => refresh(true).then(restorePlace));
+addEventListener("beforeunload", rememberPlace);
+addEventListener("resize", drawEdges);
+document.addEventListener("visibilitychange", () => document.hidden || refresh(false));
+
+refresh(true);
