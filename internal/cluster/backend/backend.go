@@ -7,11 +7,14 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"io"
+	"net/http"
 
 	"github.com/flint/flint/internal/base/conf"
 	"github.com/flint/flint/internal/base/scratch"
 	"github.com/flint/flint/internal/exec/executor"
+	"github.com/flint/flint/internal/model/event"
 	"github.com/flint/flint/internal/model/task"
 	"github.com/flint/flint/internal/scheduler/sched"
 )
@@ -46,6 +49,21 @@ type Profiled interface {
 type Logged interface {
 	Log(ctx context.Context, executor string, out io.Writer) error
 }
+
+// ErrNoLog is what Log's error wraps if there is no such executor, or its output is no longer kept.
+var ErrNoLog = errors.New("there is no such log")
+
+// Watched is a backend whose cluster manager shows the application to operators.
+type Watched interface {
+	// ShowPages lets the manager serve the application's pages, which are also at url.
+	ShowPages(url string, pages http.Handler)
+	// ActionEnded is told of each action's end before the program is, since a program often exits on an error
+	// without closing its context. failure is nil unless the action failed. It may block for a moment.
+	ActionEnded(failure error)
+}
+
+// ErrKilled is what the error of Driver.Abort wraps when an operator has killed the application.
+var ErrKilled = errors.New("the application was killed")
 
 // Start starts a backend, and waits until it can run tasks or ctx ends.
 type Start func(ctx context.Context, config Config) (Backend, error)
@@ -84,10 +102,13 @@ type Driver interface {
 
 // Config is what every backend is made from.
 type Config struct {
-	ID             string // of the application
-	Settings       *conf.Settings
-	Warn           func(message string)
-	Driver         Driver
-	Janitor        *scratch.Janitor
+	ID       string // of the application
+	Settings *conf.Settings
+	Warn     func(message string)
+	Driver   Driver
+	Janitor  *scratch.Janitor
+	// Outcome says how the application ends, as event.ApplicationEnded will. A backend asks while it closes,
+	// which it also does when its start is given up. It may be nil.
+	Outcome        func() (outcome event.Outcome, reason string)
 	Stdout, Stderr io.Writer // for what executors print; safe for use by many goroutines
 }

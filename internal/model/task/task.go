@@ -11,6 +11,9 @@ type Executor struct {
 	Host    string
 	Address string // host:port of its block server; empty in local mode
 	Cores   int
+	// LogURL is where a browser finds what it printed, also after the application has ended. It is empty if only
+	// the driver can tell, which serves every executor's output at /executors/ID/log while it runs.
+	LogURL string
 }
 
 // Attempt is one run of a task, as the scheduler decided it.

@@ -54,7 +54,8 @@ var readers = map[string]func(*decoder, []byte) error{
 	}),
 	"ApplicationEnd": reads(func(d *decoder, l *application) { d.emit(event.ApplicationEnded{At: d.at(l.Time)}) }),
 	"ExecutorAdded": reads(func(d *decoder, l *executorChange) {
-		d.emit(event.ExecutorAdded{At: d.at(l.Time), Executor: task.Executor{ID: l.ID, Host: l.Info.Host, Cores: l.Info.Cores}})
+		added := task.Executor{ID: l.ID, Host: l.Info.Host, Cores: l.Info.Cores, LogURL: l.Info.Logs.Stderr}
+		d.emit(event.ExecutorAdded{At: d.at(l.Time), Executor: added})
 	}),
 	"ExecutorRemoved": reads(func(d *decoder, l *executorChange) {
 		d.emit(event.ExecutorRemoved{At: d.at(l.Time), Executor: l.ID, Reason: l.Reason})

@@ -83,6 +83,7 @@ func ofExecutors(e event.Event) any {
 	case event.ExecutorAdded:
 		line := &executorChange{header: spark("ExecutorAdded"), Time: toMillis(e.Time), ID: e.Executor.ID}
 		line.Info.Host, line.Info.Cores = e.Executor.Host, e.Executor.Cores
+		line.Info.Logs = logURLs{Stdout: e.Executor.LogURL, Stderr: e.Executor.LogURL}
 		return line
 	case event.ExecutorRemoved:
 		return &executorChange{header: spark("ExecutorRemoved"), Time: toMillis(e.Time), ID: e.Executor, Reason: e.Reason}

@@ -91,14 +91,20 @@ type application struct {
 	User string `json:"User,omitempty"`
 }
 
+// logURLs has the same address twice for an executor of Flint's, whose two streams go to one log.
+type logURLs struct {
+	Stdout string `json:"stdout,omitempty"`
+	Stderr string `json:"stderr,omitempty"`
+}
+
 type executorChange struct {
 	header
 	Time millis `json:"Timestamp"`
 	ID   string `json:"Executor ID"`
 	Info struct {
-		Host  string      `json:"Host"`
-		Cores int         `json:"Total Cores"`
-		Logs  emptyObject `json:"Log Urls"`
+		Host  string  `json:"Host"`
+		Cores int     `json:"Total Cores"`
+		Logs  logURLs `json:"Log Urls"`
 	} `json:"Executor Info"`
 	Reason string `json:"Removed Reason"`
 }
