@@ -2,7 +2,6 @@ package driver
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"time"
 
@@ -28,7 +27,7 @@ func (c controls) offered() monitor.Controls {
 
 func (c controls) kill(job int) {
 	c.loop.post(func(now time.Time) {
-		c.loop.control.CancelJob(now, job, fmt.Errorf("%w on the web page", context.Canceled))
+		c.loop.control.CancelJob(now, job, errKilledOnPage)
 	})
 }
 

@@ -99,14 +99,14 @@ func (d *display) settle() {
 	}
 }
 
-func (d *display) close() {
+func (d *display) close(ending verdict) {
 	if d.progress != nil {
 		d.progress.Close()
 	}
 	if d.site != nil {
 		d.site.Close()
 	}
-	d.bus.Publish(event.ApplicationEnded{At: event.At{Time: time.Now()}})
+	d.bus.Publish(event.ApplicationEnded{At: event.At{Time: time.Now()}, Outcome: ending.outcome, Reason: ending.reason})
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	if d.bus.Close(ctx); d.eventLog != nil {

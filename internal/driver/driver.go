@@ -68,6 +68,7 @@ type Driver struct {
 	janitor  scratch.Janitor
 	display  *display
 	contexts programContexts
+	judge    judge
 
 	abortStart context.CancelCauseFunc
 	started    chan struct{} // closed once the backend has started, or failed to
@@ -93,13 +94,14 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 	terminal := console.NewConsole(cmp.Or[io.Writer](options.Stdout, os.Stdout), cmp.Or[io.Writer](options.Stderr, os.Stderr))
 	d := &Driver{id: backend.NewID("app"), settings: settings, display: newDisplay(terminal, settings, options.Listeners)}
 	if err := d.display.begin(d.id, config.Tasks.Pools); err != nil {
-		d.display.close()
+		d.display.close(verdictOf(err))
 		return nil, err
 	}
 	for _, warning := range append(settings.Warnings(), warnings...) {
 		d.display.log.Warn(warning)
 	}
 	d.loop = newLoop(config, options, d.display)
+	d.loop.judge = &d.judge
 	d.contexts.start, d.started = ctx, make(chan struct{})
 	ctx, d.abortStart = context.WithCancelCause(ctx)
 	defer d.abortStart(nil)
@@ -109,6 +111,7 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 	}
 	err = d.launch(ctx, options.NewEngine, terminal)
 	if close(d.started); err != nil {
+		d.NoteError(err)
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
@@ -123,6 +126,7 @@ func (d *Driver) launch(ctx context.Context, newEngine executor.NewEngine, termi
 		return err
 	}
 	d.backend = started
+	d.judge.reportTo(started)
 	d.loop.start(d.backend)
 	d.display.serve(controls{d})
 	if cluster, ok := d.backend.(backend.Elastic); ok && conf.DynamicAllocation.Get(d.settings) {
@@ -195,6 +199,7 @@ func (d *Driver) Scratch() *scratch.Janitor { return &d.janitor }
 // Close cancels the running jobs, ends the executors and removes the temporary files.
 // It may be called more than once.
 func (d *Driver) Close() error {
+	d.judge.settle(d.verdictAtClose())
 	err := d.stop(ErrClosed)
 	signals.forget(d)
 	return err
@@ -202,13 +207,14 @@ func (d *Driver) Close() error {
 
 func (d *Driver) stop(cause error) error {
 	d.stopOnce.Do(func() {
+		ending := d.judge.settle(verdictOf(cause))
 		d.abortStart(cause)
 		if <-d.started; d.backend != nil {
 			d.loop.stop(cause)
 			d.stopErr = d.backend.Close()
 		}
 		d.stopErr = errors.Join(d.stopErr, d.janitor.Close())
-		d.display.close()
+		d.display.close(ending)
 	})
 	return d.stopErr
 }

@@ -30,7 +30,9 @@ var errHandlerLeft = errors.New("the result handler did not return")
 
 // RunJob runs a job to its end. Its error is a *dag.JobError. That wraps context.Cause(ctx) if ctx
 // cancelled the job, OnResult's error, ErrClosed, ErrInterrupted or the reason why the application failed.
-func (d *Driver) RunJob(ctx context.Context, job Job) (Completion, error) {
+func (d *Driver) RunJob(ctx context.Context, job Job) (_ Completion, err error) {
+	ended := d.judge.jobStarted()
+	defer func() { ended(err) }()
 	d.contexts.note(ctx)
 	defer signals.waitForHandler()
 	if ctx.Err() != nil {

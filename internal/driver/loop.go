@@ -22,6 +22,7 @@ type loop struct {
 	stopped chan struct{}
 	options Options
 	merger  *merger
+	judge   *judge
 
 	control *control.Control
 	backend backend.Backend

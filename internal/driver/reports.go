@@ -33,6 +33,9 @@ func (r reports) Heard(from string, ended ...executor.Report) {
 }
 
 func (r reports) Abort(cause error) {
+	if wasKilled(cause) { // any other cause counts only if it fails a job
+		r.judge.kill(verdictOf(cause))
+	}
 	r.post(func(now time.Time) { r.abort(now, cause) })
 }
 

@@ -10,10 +10,14 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/flint/flint/internal/model/event"
 )
 
 // signalLag is how long a signal is given to reach another part of the process.
 const signalLag = 100 * time.Millisecond
+
+var signalNames = map[syscall.Signal]string{syscall.SIGINT: "SIGINT", syscall.SIGTERM: "SIGTERM"}
 
 // signals is shared by the process's drivers, because a signal must be raised again only once.
 var signals = signalWatcher{drivers: map[*Driver]struct{}{}}
@@ -80,6 +84,7 @@ func (w *signalWatcher) handle(sig syscall.Signal) {
 	}
 	var stopping sync.WaitGroup
 	for _, d := range drivers {
+		d.judge.settle(verdict{event.Killed, "its driver received " + signalNames[sig]})
 		stopping.Go(func() { _ = d.stop(ErrInterrupted) }) // Close reports the error
 	}
 	stopping.Wait()

@@ -46,6 +46,7 @@ func NewAction(ctx context.Context, name string, n *Node, argErrs ...error) (*Ac
 	case n == nil:
 		return nil, a.WithCallSite(errZeroRDD)
 	case n.DeferredErr != nil:
+		n.App.noteError(n.DeferredErr)
 		return nil, n.DeferredErr
 	case engine.InTask(ctx):
 		return nil, a.WithCallSite(
@@ -54,6 +55,13 @@ func NewAction(ctx context.Context, name string, n *Node, argErrs ...error) (*Ac
 	}
 	a.App = n.App
 	return a, a.WithCallSite(errors.Join(argErrs...))
+}
+
+// WithCallSite is Origin's, for an error that the action returns. The error counts towards the application's outcome.
+func (a *Action) WithCallSite(err error) error {
+	err = a.Origin.WithCallSite(err)
+	a.App.noteError(err)
+	return err
 }
 
 // RunAll feeds every partition into sink, and returns the tasks' results in partition order.

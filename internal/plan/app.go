@@ -29,6 +29,13 @@ func NewApp(settings *conf.Settings, d *driver.Driver, publicError func(error) e
 	}
 }
 
+// noteError allows for the nil App of an RDD that was declared wrongly.
+func (a *App) noteError(err error) {
+	if a != nil && a.Driver != nil {
+		a.Driver.NoteError(err)
+	}
+}
+
 // counter gives out ids from 0.
 type counter struct{ taken atomic.Int64 }
 

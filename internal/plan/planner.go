@@ -37,7 +37,9 @@ func (n *Node) Resolve(ctx context.Context) (*lineage.RDD, error) {
 				continue
 			}
 			if err := next.planOnce(ctx); err != nil {
-				return nil, next.WithCallSite(err)
+				err = next.WithCallSite(err)
+				n.App.noteError(err)
+				return nil, err
 			}
 		}
 	}

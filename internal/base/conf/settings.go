@@ -42,7 +42,7 @@ func New(layers ...Layer) (*Settings, error) {
 		switch d := declared[name]; {
 		case d != nil:
 			if err := d.validate(g.text); err != nil {
-				errs = append(errs, fmt.Errorf("bad value %q for %s (from %s): %w", Redact(name, g.text), g.key, g.origin, err))
+				errs = append(errs, badValue(name, g, err))
 			}
 		case inFamily(name):
 		case foreignKeys().MatchString(name):
@@ -58,6 +58,14 @@ func New(layers ...Layer) (*Settings, error) {
 		return nil, errors.Join(errs...)
 	}
 	return s, nil
+}
+
+func badValue(name string, g given, err error) error {
+	shown := Redact(name, g.text)
+	if shown != g.text && g.text != "" { // a parser's error may quote the value
+		err = errors.New(RedactText(strings.ReplaceAll(err.Error(), g.text, shown)))
+	}
+	return fmt.Errorf("bad value %q for %s (from %s): %w", shown, g.key, g.origin, err)
 }
 
 // merge returns the winning value of each key, under the key's current name.
@@ -100,7 +108,7 @@ type Shown struct{ Key, Value, Origin string }
 // Show lists the settings that were set, and perhaps the defaults of the others, by key. Secrets are redacted.
 func (s *Settings) Show(defaults bool) (shown []Shown) {
 	for key, text := range s.values {
-		shown = append(shown, Shown{key, Redact(key, text), s.origins[key]})
+		shown = append(shown, Shown{key, s.redact(key, text), s.origins[key]})
 	}
 	for key, d := range declared {
 		if _, set := s.values[key]; defaults && !set && key == d.name && !strings.HasSuffix(key, familyMark) {

@@ -65,6 +65,19 @@ type Watched interface {
 // ErrKilled is what the error of Driver.Abort wraps when an operator has killed the application.
 var ErrKilled = errors.New("the application was killed")
 
+// Informed is a backend that tells its cluster's manager how the application has fared.
+type Informed interface {
+	// SetOutcome gives the application's outcome just before Close. Since a program may exit without closing its
+	// context, it is also called when an action fails, and with Unknown and no reason when the program has got over that.
+	// It does not block.
+	SetOutcome(outcome event.Outcome, reason string)
+}
+
+// KilledError is the cause that a backend gives Driver.Abort when an operator has killed the application.
+type KilledError struct{ Reason string }
+
+func (e KilledError) Error() string { return e.Reason }
+
 // Start starts a backend, and waits until it can run tasks or ctx ends.
 type Start func(ctx context.Context, config Config) (Backend, error)
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flint/flint/internal/base/conf"
 	"github.com/flint/flint/internal/model/event"
 	"github.com/flint/flint/internal/model/task"
 )
@@ -24,8 +25,15 @@ type stageAttempt struct{ stage, attempt int }
 
 // NewLog returns a log on the console's standard error.
 func NewLog(console *Console, level slog.Level) *Log {
-	handler := slog.NewTextHandler(console.Stderr(), &slog.HandlerOptions{Level: level})
+	handler := slog.NewTextHandler(console.Stderr(), &slog.HandlerOptions{Level: level, ReplaceAttr: hidePasswords})
 	return &Log{logger: slog.New(handler), warnings: map[stageAttempt]int{}}
+}
+
+func hidePasswords(_ []string, attr slog.Attr) slog.Attr {
+	if attr.Value.Kind() == slog.KindString {
+		attr.Value = slog.StringValue(conf.RedactText(attr.Value.String()))
+	}
+	return attr
 }
 
 // Warn logs a message at once. Any goroutine may call it.
@@ -45,9 +53,11 @@ func (l *Log) OnEvent(e event.Event) {
 	case event.Warning:
 		l.Warn(e.Message)
 	case event.JobStarted:
-		l.logger.Info("job started", "job", e.Job, "action", e.Name, "at", e.Site)
+		l.jobStarted(e)
 	case event.JobEnded:
-		if e.Err != nil { // no warning: the action returns it
+		if e.Cancelled {
+			l.logger.Info("job cancelled", "job", e.Job, "reason", firstLine(e.Err.Error()))
+		} else if e.Err != nil { // no warning: the action returns it
 			l.logger.Info("job failed", "job", e.Job, "error", firstLine(e.Err.Error()))
 		} else {
 			l.logger.Info("job succeeded", "job", e.Job)
@@ -72,6 +82,14 @@ func (l *Log) OnEvent(e event.Event) {
 	case event.Excluded:
 		l.excluded(e)
 	}
+}
+
+func (l *Log) jobStarted(e event.JobStarted) {
+	logger := l.logger
+	if e.Description != "" {
+		logger = logger.With("description", e.Description)
+	}
+	logger.Info("job started", "job", e.Job, "action", e.Name, "at", e.Site)
 }
 
 func (l *Log) excluded(e event.Excluded) {
