@@ -97,7 +97,8 @@ func (op sourceOp[R, S]) Compute(s engine.Step, yield engine.Yield) error {
 	if reader, batches := op.reader.(engine.BatchReader[S]); batches {
 		return reader.ReadBatches(s, split.value, s.CountingInput(yield))
 	}
-	return readSplit(s, split.bytes, yield, func(task *connector.Task, out *loops.Guard) error {
+	_, countsBytes := any(op.reader).(lineReader)
+	return readSplit(s, split.bytes, countsBytes, yield, func(task *connector.Task, out *loops.Guard) error {
 		if reader, thins := op.reader.(thinner[S]); thins && s.Task.Thinning != nil {
 			if split.value, err = reader.thin(s.Task.Context, task, split.value, s.Task.Thinning); err != nil {
 				return err
@@ -108,8 +109,18 @@ func (op sourceOp[R, S]) Compute(s engine.Step, yield engine.Yield) error {
 }
 
 // readSplit has read fill the step's output from a split of so many bytes, and counts that as the task's input.
-func readSplit(s engine.Step, bytes int64, yield engine.Yield, read func(*connector.Task, *loops.Guard) error) error {
+// countsBytes says that the reader's count of bytes may be looked at while it yields. Another's may belong to a goroutine.
+func readSplit(
+	s engine.Step, bytes int64, countsBytes bool, yield engine.Yield, read func(*connector.Task, *loops.Guard) error,
+) error {
 	task, out := connectorTask(s), s.Guard(yield)
+	s.Task.BeginRead(func(soFar *engine.Counts) {
+		soFar.InputRecords += out.Passed
+		if countsBytes {
+			soFar.InputBytes += min(task.Bytes, bytes) // the lines of a compressed file add up to more than it has
+		}
+	})
+	defer s.Task.EndRead()
 	err := read(task, out)
 	if err == nil {
 		err = out.Finish()

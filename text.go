@@ -111,17 +111,19 @@ func (r lineReader) Read(
 ) (err error) {
 	files, more := vfs.For(ctx, task.Settings), true
 	emit := func(line string) bool {
+		task.Bytes += int64(len(line)) + 1 // an estimate for the task's progress, until the split's end
 		more = yield(line)
 		return more
 	}
 	for _, split := range splits {
 		var bytes int64
+		before := task.Bytes
 		if r.delimiter == "" {
 			_, bytes, err = textfile.Read(files, split, emit)
 		} else {
 			_, bytes, err = textfile.ReadDelimited(files, split, r.delimiter, emit)
 		}
-		task.Bytes += bytes
+		task.Bytes = before + bytes
 		if err != nil || !more {
 			return err
 		}

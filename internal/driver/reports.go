@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flint/flint/internal/exec/executor"
+	"github.com/flint/flint/internal/model/event"
 	"github.com/flint/flint/internal/model/task"
 	"github.com/flint/flint/internal/scheduler/sched"
 )
@@ -28,6 +29,15 @@ func (r reports) Heard(from string, ended ...executor.Report) {
 		for _, report := range ended {
 			r.ledgers.noteValue(report.Attempt, report.Outcome.Value)
 			r.control.TaskEnded(now, report.Attempt, report.Outcome)
+		}
+	})
+}
+
+// Progressed goes straight to the listeners, since the schedulers have no use for it.
+func (r reports) Progressed(attempts []task.Progress) {
+	r.post(func(now time.Time) {
+		for _, progress := range attempts {
+			r.bus.Publish(event.TaskProgressed{At: event.At{Time: now}, Progress: progress})
 		}
 	})
 }

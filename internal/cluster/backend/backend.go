@@ -107,6 +107,8 @@ type Driver interface {
 	ExecutorLost(sched.Loss)
 	// Heard notes a sign of life from an executor, and the attempts that have ended there.
 	Heard(executor string, ended ...executor.Report)
+	// Progressed notes how far running attempts have come.
+	Progressed([]task.Progress)
 	// Abort fails the running jobs and all later ones.
 	Abort(error)
 	// For returns what answers the questions of an executor's tasks.

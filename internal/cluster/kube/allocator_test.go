@@ -25,6 +25,7 @@ type deafDriver struct{}
 func (deafDriver) ExecutorAdded(task.Executor)      {}
 func (deafDriver) ExecutorLost(sched.Loss)          {}
 func (deafDriver) Heard(string, ...executor.Report) {}
+func (deafDriver) Progressed([]task.Progress)       {}
 func (deafDriver) Abort(error)                      {}
 func (deafDriver) For(string) executor.Driver       { return nil }
 

@@ -170,6 +170,14 @@ func (r *Reader) nextInFrame(batch []frame.Record) int {
 	return 1 + more
 }
 
+// BytesOfOpenBlock returns how much has been read of the current block. The task's metrics count a block at its end.
+func (r *Reader) BytesOfOpenBlock() int64 {
+	if r.open == nil {
+		return 0
+	}
+	return r.length - r.frames.Remaining()
+}
+
 // Err returns the error that stopped Next, if any.
 func (r *Reader) Err() error { return r.err }
 

@@ -28,6 +28,7 @@ type engine struct {
 	shuffles  shuffle.Manager
 	cache     *cache.Store
 	variables variables
+	running   runningAttempts
 
 	spillCompression frame.Compression
 	spillDirs        *spill.Dirs

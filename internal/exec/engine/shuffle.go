@@ -92,10 +92,13 @@ func (t *Task) readReducer(in shuffle.Input, records []frame.Record, visit func(
 		return err
 	}
 	defer r.Close()
+	t.BeginRead(func(c *task.Counts) { c.ShuffleReadBytes += r.BytesOfOpenBlock() })
+	defer t.EndRead()
 	for n := r.NextBatch(records); n > 0 && !t.Stopped(); n = r.NextBatch(records) {
 		if err := visit(records[:n]); err != nil {
 			return err
 		}
+		t.advance(n)
 	}
 	if err := r.Err(); err != nil {
 		return err

@@ -22,6 +22,7 @@ func (s Step) CountingInput(yield Yield) Yield {
 				return task.ErrStop
 			}
 			s.Task.Metrics.InputRecords += int64(size)
+			s.Task.advance(size)
 			if err := yield(b.Range(start, start+size)); err != nil {
 				return err
 			}

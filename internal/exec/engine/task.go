@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/flint/flint/internal/base/conf"
@@ -23,6 +24,7 @@ type Task struct {
 	// active is the node whose code runs now. In a pipeline every node is on the stack,
 	// so nothing else tells whose panic it is.
 	active int
+	meter  meter
 }
 
 // attempt is what the strands of a task share.
@@ -42,6 +44,9 @@ type attempt struct {
 	mu     sync.Mutex
 	fault  *fault       // the first
 	joined task.Metrics // of the strands that have ended, but for the first
+
+	counts, reported task.Counts // what its strands have done so far, and what the driver was last told
+	countsRead       atomic.Bool // since a strand last changed counts
 }
 
 // Thinning is a sample of a split, which is enough for a sort to find its ranges.
@@ -85,6 +90,8 @@ func (s *stage) Run(ctx context.Context, launch task.Launch) task.Outcome {
 		defer func() { t.Metrics.PeakMemory = t.Memory.End() }()
 		defer t.stop(nil)
 		defer unwatch()
+		s.engine.running.add(t.attempt)
+		defer s.engine.running.remove(t.attempt)
 		t.run(launch.Input)
 	}()
 	t.Metrics.RunTime = time.Since(start)

@@ -21,6 +21,20 @@ type Engine interface {
 	Close() error
 }
 
+// Metered is an engine that knows how far its running attempts have come.
+type Metered interface {
+	// Progress returns that of the attempts whose counts have changed since the last call.
+	Progress() []task.Progress
+}
+
+// ProgressOf returns an engine's Progress, or none if it is not Metered.
+func ProgressOf(engine Engine) []task.Progress {
+	if metered, ok := engine.(Metered); ok {
+		return metered.Progress()
+	}
+	return nil
+}
+
 // Stage is a stage's code, ready to run.
 type Stage interface {
 	// Run runs one attempt and catches its panics. ctx ends when the attempt is killed.

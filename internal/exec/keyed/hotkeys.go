@@ -9,67 +9,87 @@ import (
 )
 
 const (
-	// One record in about sampleEvery is looked at. The gaps vary, so that no rhythm in the input hides a key.
-	sampleEvery = 64
-	// A key is hot if it has this many samples, and one part in hotShare of them.
-	leastSamples, hotShare = 8, 25
-	longestSampledKey      = 1 << 10
+	// A task's first records are all looked at, so that a small task has a fair sample too. The mean gap between samples
+	// then grows by one for every gapGrowth records, up to widestGap. Gaps vary, so that no rhythm in the input hides a key.
+	gapGrowth, widestGap = 32, 64
+	// A key is hot if it has one part in hotShare of a task's records.
+	hotShare          = 25
+	longestSampledKey = 1 << 10
 )
 
-// keySample finds a map task's heaviest keys by a vote in each of a few buckets: a key gains one
-// from its own records and loses one from others', so only one that outnumbers its rivals stays.
+// keySample finds a map task's heaviest keys by a vote in each of a few buckets: a key gains
+// from its own records and loses from others', so only one that outnumbers its rivals stays.
+// A sample stands for itself and the records that were skipped before it.
 type keySample struct {
-	skip    int // so many records come before the next sample
-	taken   int64
+	skip    int   // so many records come before the next sample
+	skipped int   // so many come between the last sample and the next
+	covered int64 // the records that the samples stand for
+	records int64
 	buckets []candidate
 }
 
 type candidate struct {
 	hash        uint64
-	key, detail []byte
-	reducer     int
 	lead, count int64
+	// The key is noted only when it comes a second time, so that keys which never do cost nothing.
+	key *sampledKey
 }
 
-func (s *keySample) take(key, detail []byte, hash uint64, reducer int) {
-	s.taken++
-	if s.taken <= leastSamples || len(key)+len(detail) > longestSampledKey {
-		return // so that a small task allocates nothing
-	}
+type sampledKey struct {
+	key, detail []byte
+	reducer     int
+}
+
+// vote returns the key's candidate if that is now worth knowing by name, and is not yet.
+func (s *keySample) vote(hash uint64, weight int64) (unnamed *candidate) {
 	if s.buckets == nil {
 		s.buckets = make([]candidate, 64)
 	}
-	switch c := &s.buckets[hash%uint64(len(s.buckets))]; {
-	case c.hash == hash:
-		c.lead, c.count = c.lead+1, c.count+1
-	case c.lead > 0:
-		c.lead--
+	s.covered += weight
+	c := &s.buckets[hash%uint64(len(s.buckets))]
+	switch {
+	case c.count > 0 && c.hash == hash:
+		c.lead += weight
+		c.count += weight
+		if c.key == nil {
+			return c
+		}
+	case c.lead >= weight:
+		c.lead -= weight
 	default:
-		*c = candidate{hash, append(c.key[:0], key...), append(c.detail[:0], detail...), reducer, 1, 1}
+		*c = candidate{hash: hash, lead: weight - c.lead, count: weight}
 	}
+	return nil
+}
+
+// takeSamples looks at those of a batch's keys whose turn it is.
+func (o *Output) takeSamples(b *Batch, hashes []uint64, reducers []uint32) {
+	s := &o.sample
+	row := s.skip
+	for ; row < len(hashes); row += 1 + s.skipped {
+		if c := s.vote(hashes[row], int64(1+s.skipped)); c != nil {
+			if key, detail := o.pairs.Form(b, row); len(key)+len(detail) <= longestSampledKey {
+				c.key = &sampledKey{slices.Clone(key), slices.Clone(detail), int(reducers[row])}
+			}
+		}
+		meanGap := int(min(1+s.covered/gapGrowth, widestGap))
+		s.skipped = rand.IntN(2*meanGap - 1)
+	}
+	s.skip = row - len(hashes)
+	s.records += int64(len(hashes))
 }
 
 // hotKeys returns the few heaviest keys among those written.
 func (o *Output) hotKeys() (hot []task.HotKey) {
 	const most = 3
-	slices.SortFunc(o.sample.buckets, func(a, b candidate) int { return cmp.Compare(b.count, a.count) })
-	for _, c := range o.sample.buckets {
-		if len(hot) == most || c.count < max(leastSamples, o.sample.taken/hotShare) {
-			break
-		}
-		if key := o.pairs.Type.New(); o.pairs.Decode(key, c.key, c.detail) == nil {
-			hot = append(hot, task.HotKey{Key: Describe(o.pairs.Type, key), Reducer: c.reducer, Records: c.count * sampleEvery})
+	s := &o.sample
+	heavy := slices.DeleteFunc(s.buckets, func(c candidate) bool { return c.key == nil || c.count*hotShare < s.covered })
+	slices.SortFunc(heavy, func(a, b candidate) int { return cmp.Compare(b.count, a.count) })
+	for _, c := range heavy[:min(len(heavy), most)] {
+		if key := o.pairs.Type.New(); o.pairs.Decode(key, c.key.key, c.key.detail) == nil {
+			records := float64(c.count) / float64(s.covered) * float64(s.records)
+			hot = append(hot, task.HotKey{Key: Describe(o.pairs.Type, key), Reducer: c.key.reducer, Records: int64(records + 0.5)})
 		}
 	}
 	return hot
-}
-
-// takeSamples looks at the few of a batch's keys whose turn it is.
-func (o *Output) takeSamples(b *Batch, hashes []uint64, reducers []uint32) {
-	row := o.sample.skip
-	for ; row < len(hashes); row += 1 + rand.IntN(2*sampleEvery-1) {
-		key, detail := o.pairs.Form(b, row)
-		o.sample.take(key, detail, hashes[row], int(reducers[row]))
-	}
-	o.sample.skip = row - len(hashes)
 }

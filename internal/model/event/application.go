@@ -65,3 +65,6 @@ type Unpersisted struct {
 	At
 	RDD int
 }
+
+// Heartbeat says only that the application was running at its time. It is found in event logs alone.
+type Heartbeat struct{ At }

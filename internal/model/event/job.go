@@ -1,6 +1,9 @@
 package event
 
-import "github.com/flint/flint/internal/model/lineage"
+import (
+	"github.com/flint/flint/internal/model/lineage"
+	"github.com/flint/flint/internal/model/task"
+)
 
 // JobStarted reports a submitted job.
 type JobStarted struct {
@@ -59,7 +62,8 @@ type StageCompleted struct {
 	At
 	Stage   *Stage
 	Attempt int
-	Failure string // empty if the attempt succeeded
+	Failure string      // empty if the attempt succeeded
+	Output  task.Spread // of the shuffle that it has finished writing, if any
 }
 
 // JobReplanned reports that a running job has new stages, because data that its plan counted on is gone.

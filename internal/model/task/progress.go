@@ -32,3 +32,13 @@ func (c Counts) Metrics() Metrics {
 		ShuffleWriteRecords: c.ShuffleWriteRecords, SpilledBytes: c.SpilledBytes,
 	}
 }
+
+// Add adds other counts so many times.
+func (c *Counts) Add(other Counts, times int64) {
+	c.InputRecords += times * other.InputRecords
+	c.InputBytes += times * other.InputBytes
+	c.ShuffleReadRecords += times * other.ShuffleReadRecords
+	c.ShuffleReadBytes += times * other.ShuffleReadBytes
+	c.ShuffleWriteRecords += times * other.ShuffleWriteRecords
+	c.SpilledBytes += times * other.SpilledBytes
+}

@@ -3,11 +3,9 @@ package diagnose
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/flint/flint/internal/base/human"
-	"github.com/flint/flint/internal/model/event"
 )
 
 // rememberedRDDs bounds the memory of a long application.
@@ -21,8 +19,8 @@ type computations struct {
 
 // recomputing finds the last RDD of a stage that an earlier stage computed too.
 func (d *Doctor) recomputing(c *chart) (f *Finding) {
-	// A sort's own sample is no fault of the program's.
-	if c.Attempt > 0 || c.Shuffle == event.NoShuffle && strings.HasPrefix(strings.ToLower(c.Name), "sort") || len(c.RDDs) == 0 || c.RDDs[len(c.RDDs)-1].Partitions > c.Missing {
+	// A sort's sample has a rule of its own.
+	if c.Attempt > 0 || c.isSortSample() || len(c.RDDs) == 0 || c.RDDs[len(c.RDDs)-1].Partitions > c.Missing {
 		return nil
 	}
 	if len(d.computed) > rememberedRDDs {

@@ -3,9 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/flint/flint/internal/base/human"
@@ -13,24 +11,23 @@ import (
 	"github.com/flint/flint/internal/observe/status"
 )
 
-// chart is what the rules know of a stage attempt that succeeded.
+// chart is what the rules know of a stage attempt at a moment: its end, or the present if it still runs.
 type chart struct {
 	*status.Stage
 	app  *status.Application
+	now  time.Time
 	wall time.Duration
 	won  []*status.Task // its successes, the quickest first
 }
 
-func newChart(app *status.Application, s *status.Stage, wall time.Duration) *chart {
-	c := &chart{Stage: s, app: app, wall: wall}
+func newChart(app *status.Application, s *status.Stage, now time.Time) *chart {
+	c := &chart{Stage: s, app: app, now: now, wall: status.Elapsed(s.Started, s.Ended, now)}
 	c.won = slices.DeleteFunc(slices.Clone(s.Attempts), func(t *status.Task) bool { return !t.Succeeded() })
 	slices.SortFunc(c.won, func(a, b *status.Task) int { return cmp.Compare(c.took(a), c.took(b)) })
 	return c
 }
 
-func (c *chart) took(t *status.Task) time.Duration {
-	return status.Elapsed(t.Launched, t.Ended, c.Ended)
-}
+func (c *chart) took(t *status.Task) time.Duration { return status.Elapsed(t.Launched, t.Ended, c.now) }
 
 // perSlot turns the time of tasks into the time of the stage.
 func (c *chart) perSlot(d time.Duration) time.Duration {
@@ -44,53 +41,6 @@ func median[T any, N int64 | float64 | time.Duration](items []T, of func(T) N) N
 	}
 	slices.Sort(values)
 	return values[(len(values)-1)/2]
-}
-
-// skew is a task that was slow because it had far more rows.
-func skew(c *chart) *Finding {
-	if len(c.won) < 2 {
-		return nil
-	}
-	slowest, others := c.won[len(c.won)-1], c.won[:len(c.won)-1]
-	usualTime, usualRows := median(others, c.took), median(others, (*status.Task).Rows)
-	if c.took(slowest) < 3*usualTime || slowest.Rows() <= 3*usualRows {
-		return nil
-	}
-	f := &Finding{
-		Kind: Skew, Cost: c.took(slowest) - max(usualTime, c.perSlot(c.TaskTime)),
-		Evidence: fmt.Sprintf("Partition %d had %s and took %s; the usual one had %s and took %s.",
-			slowest.Partition, human.Plural(slowest.Rows(), "row"), human.Duration(c.took(slowest)), human.Count(usualRows), human.Duration(usualTime)),
-		Fix: "Even out the partitions with Repartition. If the input is one large compressed file, split that.",
-	}
-	if len(c.Parents) > 0 && len(c.RDDs) > 0 {
-		f.Where = human.Call(c.RDDs[0].Name, c.RDDs[0].Site)
-	}
-	if keys := c.hotKeys(slowest); keys != "" {
-		f.Evidence += " Its hot keys: " + keys + "."
-		f.Fix = "Combine before the shuffle with ReduceByKey or AggregateByKey, filter the key out if it stands for a missing value, or add a random salt to it."
-	}
-	return f
-}
-
-// hotKeys lists those that the parents' tasks sent to a task.
-func (c *chart) hotKeys(to *status.Task) string {
-	records := map[string]int64{}
-	for _, id := range c.Parents {
-		parent := cmp.Or(c.app.LatestAttempt(id), new(status.Stage))
-		for _, t := range parent.Attempts {
-			for _, hot := range t.Metrics.HotKeys {
-				if t.Succeeded() && hot.Reducer == to.Partition {
-					records[hot.Key] += hot.Records
-				}
-			}
-		}
-	}
-	keys := slices.SortedFunc(maps.Keys(records), func(a, b string) int { return cmp.Or(cmp.Compare(records[b], records[a]), cmp.Compare(a, b)) })
-	keys = keys[:min(len(keys), 3)]
-	for i, key := range keys {
-		keys[i] = fmt.Sprintf("%q (about %d%% of its rows)", key, min(100, 100*records[key]/to.Rows()))
-	}
-	return strings.Join(keys, ", ")
 }
 
 // slowExecutor is one whose tasks took far longer than others' for as many rows.

@@ -97,7 +97,11 @@ func (d *Scheduler) launch(st *stage) {
 func (d *Scheduler) stop(st *stage, failure string) {
 	if st.state == running {
 		st.ranForJobs = d.nextJob
-		d.log.Emit(event.StageCompleted{At: d.log.At(), Stage: st.info, Attempt: st.nextAttempt - 1, Failure: failure})
+		completed := event.StageCompleted{At: d.log.At(), Stage: st.info, Attempt: st.nextAttempt - 1, Failure: failure}
+		if st.shuffle != nil && failure == "" {
+			completed.Output = st.shuffle.outputs.Spread()
+		}
+		d.log.Emit(completed)
 	}
 	st.state, st.awaits = idle, nil
 }

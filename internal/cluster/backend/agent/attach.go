@@ -82,12 +82,14 @@ func (a *attachment) carryOut(order *wire.Order) {
 	}
 }
 
-// report sends attempts' ends and heartbeats until the stream fails.
+// report sends attempts' progress, their ends and heartbeats until the stream fails.
 func (a *attachment) report(ctx context.Context) {
 	defer a.ended.Close()
 	interval, _ := a.env.Settings.Heartbeats()
 	heartbeat := time.NewTicker(interval)
 	defer heartbeat.Stop()
+	meter := time.NewTicker(conf.ProgressInterval.Get(a.env.Settings))
+	defer meter.Stop()
 	limit := conf.MaxMessageSize.Get(a.env.Settings)
 	batch := wire.NewBatcher(func(part *wire.Part, reports []*wire.Report) error {
 		return a.stream.Send(&wire.Reports{Part: part, Reports: reports})
@@ -98,6 +100,10 @@ func (a *attachment) report(ctx context.Context) {
 			return
 		case <-heartbeat.C:
 			err = a.stream.Send(new(wire.Reports))
+		case <-meter.C:
+			if progress := executor.ProgressOf(a.engine); len(progress) > 0 {
+				err = a.stream.Send(&wire.Reports{Progress: wire.Each(progress, wire.FromProgress)})
+			}
 		case <-a.ended.Wake():
 			reports, _ := a.ended.Take()
 			for _, r := range reports {

@@ -2,6 +2,8 @@
 package local
 
 import (
+	"time"
+
 	"github.com/flint/flint/internal/base/conf"
 	"github.com/flint/flint/internal/base/machine"
 	"github.com/flint/flint/internal/base/mailbox"
@@ -47,8 +49,24 @@ func Start(config backend.Config, newEngine executor.NewEngine) (backend.Backend
 			order()
 		}
 	}()
+	go l.reportProgress(config.Driver, conf.ProgressInterval.Get(config.Settings))
 	config.Driver.ExecutorAdded(env.Self)
 	return l, nil
+}
+
+func (l *local) reportProgress(to backend.Driver, interval time.Duration) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-l.obeyed:
+			return
+		case <-ticker.C:
+			if progress := executor.ProgressOf(l.engine); len(progress) > 0 {
+				to.Progressed(progress)
+			}
+		}
+	}
 }
 
 // budget lowers the default to four fifths of a small container's limit, since a process may take a quarter more than its budget.

@@ -140,5 +140,8 @@ func (p *Peer) receive(stream wire.Driver_AttachServer) error {
 			return err
 		}
 		p.hub.driver.Heard(p.id, ended...)
+		if len(batch.Progress) > 0 {
+			p.hub.driver.Progressed(wire.Each(batch.Progress, (*wire.Progress).Task))
+		}
 	}
 }

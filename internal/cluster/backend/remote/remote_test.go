@@ -33,8 +33,10 @@ type diary chan string
 func (d diary) ExecutorAdded(e task.Executor)    { d <- "added " + e.ID }
 func (d diary) ExecutorLost(l sched.Loss)        { d <- "lost " + l.Executor + ": " + l.Reason }
 func (d diary) Heard(string, ...executor.Report) {}
-func (d diary) Abort(err error)                  { d <- "abort: " + err.Error() }
-func (d diary) For(string) executor.Driver       { return nil }
+
+func (d diary) Progressed([]task.Progress) {}
+func (d diary) Abort(err error)            { d <- "abort: " + err.Error() }
+func (d diary) For(string) executor.Driver { return nil }
 
 type fixture struct {
 	*Hub

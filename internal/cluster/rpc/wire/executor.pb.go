@@ -821,6 +821,7 @@ type Reports struct {
 	Part          *Part                  `protobuf:"bytes,1,opt,name=part,proto3" json:"part,omitempty"`
 	Reports       []*Report              `protobuf:"bytes,2,rep,name=reports,proto3" json:"reports,omitempty"`
 	Ready         *Executor              `protobuf:"bytes,3,opt,name=ready,proto3" json:"ready,omitempty"`
+	Progress      []*Progress            `protobuf:"bytes,4,rep,name=progress,proto3" json:"progress,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -876,6 +877,82 @@ func (x *Reports) GetReady() *Executor {
 	return nil
 }
 
+func (x *Reports) GetProgress() []*Progress {
+	if x != nil {
+		return x.Progress
+	}
+	return nil
+}
+
+// Progress is what a running attempt has done so far.
+type Progress struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Attempt       int64                  `protobuf:"varint,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Stage         int64                  `protobuf:"varint,2,opt,name=stage,proto3" json:"stage,omitempty"`
+	StageAttempt  int64                  `protobuf:"varint,3,opt,name=stage_attempt,json=stageAttempt,proto3" json:"stage_attempt,omitempty"`
+	Metrics       *Metrics               `protobuf:"bytes,4,opt,name=metrics,proto3" json:"metrics,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Progress) Reset() {
+	*x = Progress{}
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Progress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Progress) ProtoMessage() {}
+
+func (x *Progress) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Progress.ProtoReflect.Descriptor instead.
+func (*Progress) Descriptor() ([]byte, []int) {
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Progress) GetAttempt() int64 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Progress) GetStage() int64 {
+	if x != nil {
+		return x.Stage
+	}
+	return 0
+}
+
+func (x *Progress) GetStageAttempt() int64 {
+	if x != nil {
+		return x.StageAttempt
+	}
+	return 0
+}
+
+func (x *Progress) GetMetrics() *Metrics {
+	if x != nil {
+		return x.Metrics
+	}
+	return nil
+}
+
 type Report struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Attempt       int64                  `protobuf:"varint,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
@@ -892,7 +969,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[12]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +981,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[12]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +994,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{12}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Report) GetAttempt() int64 {
@@ -990,7 +1067,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[13]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1079,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[13]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1092,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{13}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Failure) GetMessage() *Blob {
@@ -1073,7 +1150,7 @@ type FetchFailure struct {
 
 func (x *FetchFailure) Reset() {
 	*x = FetchFailure{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[14]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1162,7 @@ func (x *FetchFailure) String() string {
 func (*FetchFailure) ProtoMessage() {}
 
 func (x *FetchFailure) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[14]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1175,7 @@ func (x *FetchFailure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchFailure.ProtoReflect.Descriptor instead.
 func (*FetchFailure) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{14}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *FetchFailure) GetShuffle() int64 {
@@ -1165,7 +1242,7 @@ type Metrics struct {
 
 func (x *Metrics) Reset() {
 	*x = Metrics{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[15]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1177,7 +1254,7 @@ func (x *Metrics) String() string {
 func (*Metrics) ProtoMessage() {}
 
 func (x *Metrics) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[15]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1190,7 +1267,7 @@ func (x *Metrics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Metrics.ProtoReflect.Descriptor instead.
 func (*Metrics) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{15}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Metrics) GetRunNanos() int64 {
@@ -1351,7 +1428,7 @@ type HotKey struct {
 
 func (x *HotKey) Reset() {
 	*x = HotKey{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[16]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1363,7 +1440,7 @@ func (x *HotKey) String() string {
 func (*HotKey) ProtoMessage() {}
 
 func (x *HotKey) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[16]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1376,7 +1453,7 @@ func (x *HotKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HotKey.ProtoReflect.Descriptor instead.
 func (*HotKey) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{16}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *HotKey) GetKey() []byte {
@@ -1415,7 +1492,7 @@ type MapStatus struct {
 
 func (x *MapStatus) Reset() {
 	*x = MapStatus{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[17]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1427,7 +1504,7 @@ func (x *MapStatus) String() string {
 func (*MapStatus) ProtoMessage() {}
 
 func (x *MapStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[17]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1440,7 +1517,7 @@ func (x *MapStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapStatus.ProtoReflect.Descriptor instead.
 func (*MapStatus) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{17}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *MapStatus) GetExecutor() string {
@@ -1498,7 +1575,7 @@ type Checksum struct {
 
 func (x *Checksum) Reset() {
 	*x = Checksum{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[18]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1510,7 +1587,7 @@ func (x *Checksum) String() string {
 func (*Checksum) ProtoMessage() {}
 
 func (x *Checksum) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[18]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1523,7 +1600,7 @@ func (x *Checksum) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checksum.ProtoReflect.Descriptor instead.
 func (*Checksum) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{18}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Checksum) GetKeys() uint64 {
@@ -1570,7 +1647,7 @@ type MapStatuses struct {
 
 func (x *MapStatuses) Reset() {
 	*x = MapStatuses{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[19]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1582,7 +1659,7 @@ func (x *MapStatuses) String() string {
 func (*MapStatuses) ProtoMessage() {}
 
 func (x *MapStatuses) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[19]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1595,7 +1672,7 @@ func (x *MapStatuses) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapStatuses.ProtoReflect.Descriptor instead.
 func (*MapStatuses) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{19}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *MapStatuses) GetStatuses() []*MapStatus {
@@ -1617,7 +1694,7 @@ type Executor struct {
 
 func (x *Executor) Reset() {
 	*x = Executor{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[20]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1629,7 +1706,7 @@ func (x *Executor) String() string {
 func (*Executor) ProtoMessage() {}
 
 func (x *Executor) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[20]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1642,7 +1719,7 @@ func (x *Executor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Executor.ProtoReflect.Descriptor instead.
 func (*Executor) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{20}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Executor) GetId() string {
@@ -1682,7 +1759,7 @@ type ExecutorList struct {
 
 func (x *ExecutorList) Reset() {
 	*x = ExecutorList{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[21]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1694,7 +1771,7 @@ func (x *ExecutorList) String() string {
 func (*ExecutorList) ProtoMessage() {}
 
 func (x *ExecutorList) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[21]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1707,7 +1784,7 @@ func (x *ExecutorList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecutorList.ProtoReflect.Descriptor instead.
 func (*ExecutorList) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{21}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ExecutorList) GetExecutors() []*Executor {
@@ -1729,7 +1806,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[22]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1741,7 +1818,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[22]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1754,7 +1831,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{22}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Block) GetRdd() int64 {
@@ -1796,7 +1873,7 @@ type BlockUpdate struct {
 
 func (x *BlockUpdate) Reset() {
 	*x = BlockUpdate{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[23]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1808,7 +1885,7 @@ func (x *BlockUpdate) String() string {
 func (*BlockUpdate) ProtoMessage() {}
 
 func (x *BlockUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[23]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1821,7 +1898,7 @@ func (x *BlockUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockUpdate.ProtoReflect.Descriptor instead.
 func (*BlockUpdate) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{23}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *BlockUpdate) GetExecutor() string {
@@ -1857,7 +1934,7 @@ type BlockAccumulation struct {
 
 func (x *BlockAccumulation) Reset() {
 	*x = BlockAccumulation{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[24]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1869,7 +1946,7 @@ func (x *BlockAccumulation) String() string {
 func (*BlockAccumulation) ProtoMessage() {}
 
 func (x *BlockAccumulation) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[24]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1882,7 +1959,7 @@ func (x *BlockAccumulation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockAccumulation.ProtoReflect.Descriptor instead.
 func (*BlockAccumulation) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{24}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *BlockAccumulation) GetAttempt() int64 {
@@ -1915,7 +1992,7 @@ type ShuffleID struct {
 
 func (x *ShuffleID) Reset() {
 	*x = ShuffleID{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[25]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1927,7 +2004,7 @@ func (x *ShuffleID) String() string {
 func (*ShuffleID) ProtoMessage() {}
 
 func (x *ShuffleID) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[25]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1940,7 +2017,7 @@ func (x *ShuffleID) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShuffleID.ProtoReflect.Descriptor instead.
 func (*ShuffleID) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{25}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ShuffleID) GetId() int64 {
@@ -1959,7 +2036,7 @@ type BroadcastID struct {
 
 func (x *BroadcastID) Reset() {
 	*x = BroadcastID{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[26]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1971,7 +2048,7 @@ func (x *BroadcastID) String() string {
 func (*BroadcastID) ProtoMessage() {}
 
 func (x *BroadcastID) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[26]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1984,7 +2061,7 @@ func (x *BroadcastID) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BroadcastID.ProtoReflect.Descriptor instead.
 func (*BroadcastID) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{26}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *BroadcastID) GetId() int64 {
@@ -2003,7 +2080,7 @@ type CommitRequest struct {
 
 func (x *CommitRequest) Reset() {
 	*x = CommitRequest{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[27]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2015,7 +2092,7 @@ func (x *CommitRequest) String() string {
 func (*CommitRequest) ProtoMessage() {}
 
 func (x *CommitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[27]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2028,7 +2105,7 @@ func (x *CommitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitRequest.ProtoReflect.Descriptor instead.
 func (*CommitRequest) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{27}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *CommitRequest) GetAttempt() int64 {
@@ -2047,7 +2124,7 @@ type CommitAnswer struct {
 
 func (x *CommitAnswer) Reset() {
 	*x = CommitAnswer{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[28]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2059,7 +2136,7 @@ func (x *CommitAnswer) String() string {
 func (*CommitAnswer) ProtoMessage() {}
 
 func (x *CommitAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[28]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2072,7 +2149,7 @@ func (x *CommitAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitAnswer.ProtoReflect.Descriptor instead.
 func (*CommitAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{28}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *CommitAnswer) GetGranted() bool {
@@ -2090,7 +2167,7 @@ type Nothing struct {
 
 func (x *Nothing) Reset() {
 	*x = Nothing{}
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[29]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2102,7 +2179,7 @@ func (x *Nothing) String() string {
 func (*Nothing) ProtoMessage() {}
 
 func (x *Nothing) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[29]
+	mi := &file_internal_cluster_rpc_wire_executor_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2115,7 +2192,7 @@ func (x *Nothing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nothing.ProtoReflect.Descriptor instead.
 func (*Nothing) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{29}
+	return file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP(), []int{30}
 }
 
 var File_internal_cluster_rpc_wire_executor_proto protoreflect.FileDescriptor
@@ -2188,11 +2265,17 @@ const file_internal_cluster_rpc_wire_executor_proto_rawDesc = "" +
 	"\x04rdds\x18\x02 \x03(\x03R\x04rdds\x12\x1e\n" +
 	"\n" +
 	"broadcasts\x18\x03 \x03(\x03R\n" +
-	"broadcasts\"\x95\x01\n" +
+	"broadcasts\"\xcb\x01\n" +
 	"\aReports\x12(\n" +
 	"\x04part\x18\x01 \x01(\v2\x14.flint.executor.PartR\x04part\x120\n" +
 	"\areports\x18\x02 \x03(\v2\x16.flint.executor.ReportR\areports\x12.\n" +
-	"\x05ready\x18\x03 \x01(\v2\x18.flint.executor.ExecutorR\x05ready\"\xf4\x02\n" +
+	"\x05ready\x18\x03 \x01(\v2\x18.flint.executor.ExecutorR\x05ready\x124\n" +
+	"\bprogress\x18\x04 \x03(\v2\x18.flint.executor.ProgressR\bprogress\"\x92\x01\n" +
+	"\bProgress\x12\x18\n" +
+	"\aattempt\x18\x01 \x01(\x03R\aattempt\x12\x14\n" +
+	"\x05stage\x18\x02 \x01(\x03R\x05stage\x12#\n" +
+	"\rstage_attempt\x18\x03 \x01(\x03R\fstageAttempt\x121\n" +
+	"\ametrics\x18\x04 \x01(\v2\x17.flint.executor.MetricsR\ametrics\"\xf4\x02\n" +
 	"\x06Report\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x03R\aattempt\x12\x16\n" +
 	"\x06ending\x18\x02 \x01(\rR\x06ending\x12*\n" +
@@ -2315,7 +2398,7 @@ func file_internal_cluster_rpc_wire_executor_proto_rawDescGZIP() []byte {
 	return file_internal_cluster_rpc_wire_executor_proto_rawDescData
 }
 
-var file_internal_cluster_rpc_wire_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_internal_cluster_rpc_wire_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_internal_cluster_rpc_wire_executor_proto_goTypes = []any{
 	(*Assignment)(nil),        // 0: flint.executor.Assignment
 	(*Hello)(nil),             // 1: flint.executor.Hello
@@ -2329,28 +2412,29 @@ var file_internal_cluster_rpc_wire_executor_proto_goTypes = []any{
 	(*Kill)(nil),              // 9: flint.executor.Kill
 	(*Release)(nil),           // 10: flint.executor.Release
 	(*Reports)(nil),           // 11: flint.executor.Reports
-	(*Report)(nil),            // 12: flint.executor.Report
-	(*Failure)(nil),           // 13: flint.executor.Failure
-	(*FetchFailure)(nil),      // 14: flint.executor.FetchFailure
-	(*Metrics)(nil),           // 15: flint.executor.Metrics
-	(*HotKey)(nil),            // 16: flint.executor.HotKey
-	(*MapStatus)(nil),         // 17: flint.executor.MapStatus
-	(*Checksum)(nil),          // 18: flint.executor.Checksum
-	(*MapStatuses)(nil),       // 19: flint.executor.MapStatuses
-	(*Executor)(nil),          // 20: flint.executor.Executor
-	(*ExecutorList)(nil),      // 21: flint.executor.ExecutorList
-	(*Block)(nil),             // 22: flint.executor.Block
-	(*BlockUpdate)(nil),       // 23: flint.executor.BlockUpdate
-	(*BlockAccumulation)(nil), // 24: flint.executor.BlockAccumulation
-	(*ShuffleID)(nil),         // 25: flint.executor.ShuffleID
-	(*BroadcastID)(nil),       // 26: flint.executor.BroadcastID
-	(*CommitRequest)(nil),     // 27: flint.executor.CommitRequest
-	(*CommitAnswer)(nil),      // 28: flint.executor.CommitAnswer
-	(*Nothing)(nil),           // 29: flint.executor.Nothing
-	nil,                       // 30: flint.executor.Welcome.SettingsEntry
+	(*Progress)(nil),          // 12: flint.executor.Progress
+	(*Report)(nil),            // 13: flint.executor.Report
+	(*Failure)(nil),           // 14: flint.executor.Failure
+	(*FetchFailure)(nil),      // 15: flint.executor.FetchFailure
+	(*Metrics)(nil),           // 16: flint.executor.Metrics
+	(*HotKey)(nil),            // 17: flint.executor.HotKey
+	(*MapStatus)(nil),         // 18: flint.executor.MapStatus
+	(*Checksum)(nil),          // 19: flint.executor.Checksum
+	(*MapStatuses)(nil),       // 20: flint.executor.MapStatuses
+	(*Executor)(nil),          // 21: flint.executor.Executor
+	(*ExecutorList)(nil),      // 22: flint.executor.ExecutorList
+	(*Block)(nil),             // 23: flint.executor.Block
+	(*BlockUpdate)(nil),       // 24: flint.executor.BlockUpdate
+	(*BlockAccumulation)(nil), // 25: flint.executor.BlockAccumulation
+	(*ShuffleID)(nil),         // 26: flint.executor.ShuffleID
+	(*BroadcastID)(nil),       // 27: flint.executor.BroadcastID
+	(*CommitRequest)(nil),     // 28: flint.executor.CommitRequest
+	(*CommitAnswer)(nil),      // 29: flint.executor.CommitAnswer
+	(*Nothing)(nil),           // 30: flint.executor.Nothing
+	nil,                       // 31: flint.executor.Welcome.SettingsEntry
 }
 var file_internal_cluster_rpc_wire_executor_proto_depIdxs = []int32{
-	30, // 0: flint.executor.Welcome.settings:type_name -> flint.executor.Welcome.SettingsEntry
+	31, // 0: flint.executor.Welcome.settings:type_name -> flint.executor.Welcome.SettingsEntry
 	3,  // 1: flint.executor.Orders.part:type_name -> flint.executor.Part
 	6,  // 2: flint.executor.Orders.orders:type_name -> flint.executor.Order
 	7,  // 3: flint.executor.Order.stage:type_name -> flint.executor.Stage
@@ -2360,47 +2444,49 @@ var file_internal_cluster_rpc_wire_executor_proto_depIdxs = []int32{
 	4,  // 7: flint.executor.Stage.code:type_name -> flint.executor.Blob
 	4,  // 8: flint.executor.Launch.input:type_name -> flint.executor.Blob
 	3,  // 9: flint.executor.Reports.part:type_name -> flint.executor.Part
-	12, // 10: flint.executor.Reports.reports:type_name -> flint.executor.Report
-	20, // 11: flint.executor.Reports.ready:type_name -> flint.executor.Executor
-	4,  // 12: flint.executor.Report.value:type_name -> flint.executor.Blob
-	4,  // 13: flint.executor.Report.accumulators:type_name -> flint.executor.Blob
-	17, // 14: flint.executor.Report.map_status:type_name -> flint.executor.MapStatus
-	13, // 15: flint.executor.Report.failure:type_name -> flint.executor.Failure
-	14, // 16: flint.executor.Report.fetch:type_name -> flint.executor.FetchFailure
-	15, // 17: flint.executor.Report.metrics:type_name -> flint.executor.Metrics
-	4,  // 18: flint.executor.Failure.message:type_name -> flint.executor.Blob
-	4,  // 19: flint.executor.Failure.stack:type_name -> flint.executor.Blob
-	4,  // 20: flint.executor.Failure.cause:type_name -> flint.executor.Blob
-	16, // 21: flint.executor.Metrics.hot_keys:type_name -> flint.executor.HotKey
-	18, // 22: flint.executor.MapStatus.checksum:type_name -> flint.executor.Checksum
-	17, // 23: flint.executor.MapStatuses.statuses:type_name -> flint.executor.MapStatus
-	20, // 24: flint.executor.ExecutorList.executors:type_name -> flint.executor.Executor
-	22, // 25: flint.executor.BlockUpdate.added:type_name -> flint.executor.Block
-	22, // 26: flint.executor.BlockUpdate.dropped:type_name -> flint.executor.Block
-	22, // 27: flint.executor.BlockAccumulation.block:type_name -> flint.executor.Block
-	1,  // 28: flint.executor.Driver.Register:input_type -> flint.executor.Hello
-	11, // 29: flint.executor.Driver.Attach:input_type -> flint.executor.Reports
-	25, // 30: flint.executor.Driver.MapOutputs:input_type -> flint.executor.ShuffleID
-	27, // 31: flint.executor.Driver.CanCommit:input_type -> flint.executor.CommitRequest
-	23, // 32: flint.executor.Driver.UpdateBlocks:input_type -> flint.executor.BlockUpdate
-	24, // 33: flint.executor.Driver.AccumulateBlock:input_type -> flint.executor.BlockAccumulation
-	22, // 34: flint.executor.Driver.BlockHolders:input_type -> flint.executor.Block
-	29, // 35: flint.executor.Driver.Executors:input_type -> flint.executor.Nothing
-	26, // 36: flint.executor.Driver.Broadcast:input_type -> flint.executor.BroadcastID
-	2,  // 37: flint.executor.Driver.Register:output_type -> flint.executor.Welcome
-	5,  // 38: flint.executor.Driver.Attach:output_type -> flint.executor.Orders
-	19, // 39: flint.executor.Driver.MapOutputs:output_type -> flint.executor.MapStatuses
-	28, // 40: flint.executor.Driver.CanCommit:output_type -> flint.executor.CommitAnswer
-	29, // 41: flint.executor.Driver.UpdateBlocks:output_type -> flint.executor.Nothing
-	28, // 42: flint.executor.Driver.AccumulateBlock:output_type -> flint.executor.CommitAnswer
-	21, // 43: flint.executor.Driver.BlockHolders:output_type -> flint.executor.ExecutorList
-	21, // 44: flint.executor.Driver.Executors:output_type -> flint.executor.ExecutorList
-	3,  // 45: flint.executor.Driver.Broadcast:output_type -> flint.executor.Part
-	37, // [37:46] is the sub-list for method output_type
-	28, // [28:37] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	13, // 10: flint.executor.Reports.reports:type_name -> flint.executor.Report
+	21, // 11: flint.executor.Reports.ready:type_name -> flint.executor.Executor
+	12, // 12: flint.executor.Reports.progress:type_name -> flint.executor.Progress
+	16, // 13: flint.executor.Progress.metrics:type_name -> flint.executor.Metrics
+	4,  // 14: flint.executor.Report.value:type_name -> flint.executor.Blob
+	4,  // 15: flint.executor.Report.accumulators:type_name -> flint.executor.Blob
+	18, // 16: flint.executor.Report.map_status:type_name -> flint.executor.MapStatus
+	14, // 17: flint.executor.Report.failure:type_name -> flint.executor.Failure
+	15, // 18: flint.executor.Report.fetch:type_name -> flint.executor.FetchFailure
+	16, // 19: flint.executor.Report.metrics:type_name -> flint.executor.Metrics
+	4,  // 20: flint.executor.Failure.message:type_name -> flint.executor.Blob
+	4,  // 21: flint.executor.Failure.stack:type_name -> flint.executor.Blob
+	4,  // 22: flint.executor.Failure.cause:type_name -> flint.executor.Blob
+	17, // 23: flint.executor.Metrics.hot_keys:type_name -> flint.executor.HotKey
+	19, // 24: flint.executor.MapStatus.checksum:type_name -> flint.executor.Checksum
+	18, // 25: flint.executor.MapStatuses.statuses:type_name -> flint.executor.MapStatus
+	21, // 26: flint.executor.ExecutorList.executors:type_name -> flint.executor.Executor
+	23, // 27: flint.executor.BlockUpdate.added:type_name -> flint.executor.Block
+	23, // 28: flint.executor.BlockUpdate.dropped:type_name -> flint.executor.Block
+	23, // 29: flint.executor.BlockAccumulation.block:type_name -> flint.executor.Block
+	1,  // 30: flint.executor.Driver.Register:input_type -> flint.executor.Hello
+	11, // 31: flint.executor.Driver.Attach:input_type -> flint.executor.Reports
+	26, // 32: flint.executor.Driver.MapOutputs:input_type -> flint.executor.ShuffleID
+	28, // 33: flint.executor.Driver.CanCommit:input_type -> flint.executor.CommitRequest
+	24, // 34: flint.executor.Driver.UpdateBlocks:input_type -> flint.executor.BlockUpdate
+	25, // 35: flint.executor.Driver.AccumulateBlock:input_type -> flint.executor.BlockAccumulation
+	23, // 36: flint.executor.Driver.BlockHolders:input_type -> flint.executor.Block
+	30, // 37: flint.executor.Driver.Executors:input_type -> flint.executor.Nothing
+	27, // 38: flint.executor.Driver.Broadcast:input_type -> flint.executor.BroadcastID
+	2,  // 39: flint.executor.Driver.Register:output_type -> flint.executor.Welcome
+	5,  // 40: flint.executor.Driver.Attach:output_type -> flint.executor.Orders
+	20, // 41: flint.executor.Driver.MapOutputs:output_type -> flint.executor.MapStatuses
+	29, // 42: flint.executor.Driver.CanCommit:output_type -> flint.executor.CommitAnswer
+	30, // 43: flint.executor.Driver.UpdateBlocks:output_type -> flint.executor.Nothing
+	29, // 44: flint.executor.Driver.AccumulateBlock:output_type -> flint.executor.CommitAnswer
+	22, // 45: flint.executor.Driver.BlockHolders:output_type -> flint.executor.ExecutorList
+	22, // 46: flint.executor.Driver.Executors:output_type -> flint.executor.ExecutorList
+	3,  // 47: flint.executor.Driver.Broadcast:output_type -> flint.executor.Part
+	39, // [39:48] is the sub-list for method output_type
+	30, // [30:39] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_internal_cluster_rpc_wire_executor_proto_init() }
@@ -2421,7 +2507,7 @@ func file_internal_cluster_rpc_wire_executor_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_cluster_rpc_wire_executor_proto_rawDesc), len(file_internal_cluster_rpc_wire_executor_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -46,6 +46,19 @@ func (r *Report) Task(open func(*Blob) []byte) (task.ID, task.Outcome) {
 	return task.ID(r.Attempt), o
 }
 
+// FromProgress converts a running attempt's progress.
+func FromProgress(p task.Progress) *Progress {
+	return &Progress{
+		Attempt: int64(p.Attempt), Stage: int64(p.Stage), StageAttempt: int64(p.StageAttempt), Metrics: fromMetrics(p.Metrics()),
+	}
+}
+
+// Task is the reverse of FromProgress.
+func (p *Progress) Task() task.Progress {
+	metrics := p.Metrics.task()
+	return task.Progress{Attempt: task.ID(p.Attempt), Stage: int(p.Stage), StageAttempt: int(p.StageAttempt), Counts: metrics.Counts()}
+}
+
 func fromMetrics(m task.Metrics) *Metrics {
 	return &Metrics{
 		RunNanos: int64(m.RunTime), FetchWaitNanos: int64(m.FetchWait), SpillNanos: int64(m.SpillTime), GcNanos: int64(m.GCTime),
