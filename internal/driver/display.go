@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"time"
 
@@ -82,11 +83,15 @@ func (d *display) begin(id string, pools []sched.Pool) (err error) {
 	return nil
 }
 
-func (d *display) serve(c controls) {
-	if d.site != nil {
-		d.site.Serve(d.monitor.Handler(c.offered()))
-		d.log.Inform("the web pages are at " + d.site.URL())
+// serve returns the pages, or nil if they are not served.
+func (d *display) serve(c controls) http.Handler {
+	if d.site == nil {
+		return nil
 	}
+	pages := d.monitor.Handler(c.offered())
+	d.site.Serve(pages)
+	d.log.Inform("the web pages are at " + d.site.URL())
+	return pages
 }
 
 // settle leaves the terminal to the program, which may print or exit as soon as an action returns.

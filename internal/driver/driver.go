@@ -120,7 +120,7 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 func (d *Driver) launch(ctx context.Context, newEngine executor.NewEngine, terminal *console.Console) error {
 	started, err := startBackend(ctx, newEngine, backend.Config{
 		ID: d.id, Settings: d.settings, Driver: reports{d.loop}, Janitor: &d.janitor, Warn: d.display.log.Warn,
-		Stdout: terminal.Stdout(), Stderr: terminal.Stderr(),
+		Stdout: terminal.Stdout(), Stderr: terminal.Stderr(), OutcomeOf: outcomeOf,
 	})
 	if err != nil {
 		return err
@@ -128,7 +128,10 @@ func (d *Driver) launch(ctx context.Context, newEngine executor.NewEngine, termi
 	d.backend = started
 	d.judge.reportTo(started)
 	d.loop.start(d.backend)
-	d.display.serve(controls{d})
+	pages := d.display.serve(controls{d})
+	if watched, ok := d.backend.(backend.Watched); ok && pages != nil {
+		watched.ShowPages(d.URL(), pages)
+	}
 	if cluster, ok := d.backend.(backend.Elastic); ok && conf.DynamicAllocation.Get(d.settings) {
 		go d.loop.allocate(cluster)
 	}

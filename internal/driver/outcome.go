@@ -38,6 +38,12 @@ func verdictOf(err error) verdict {
 	return verdict{event.Failed, reason}
 }
 
+// outcomeOf is verdictOf for a backend.
+func outcomeOf(err error) (event.Outcome, string) {
+	v := verdictOf(err)
+	return v.outcome, v.reason
+}
+
 func wasKilled(err error) bool {
 	_, killed := errors.AsType[backend.KilledError](err)
 	return killed

@@ -57,19 +57,13 @@ var ErrNoLog = errors.New("there is no such log")
 type Watched interface {
 	// ShowPages lets the manager serve the application's pages, which are also at url.
 	ShowPages(url string, pages http.Handler)
-	// ActionEnded is told of each action's end before the program is, since a program often exits on an error
-	// without closing its context. failure is nil unless the action failed. It may block for a moment.
-	ActionEnded(failure error)
 }
-
-// ErrKilled is what the error of Driver.Abort wraps when an operator has killed the application.
-var ErrKilled = errors.New("the application was killed")
 
 // Informed is a backend that tells its cluster's manager how the application has fared.
 type Informed interface {
 	// SetOutcome gives the application's outcome just before Close. Since a program may exit without closing its
 	// context, it is also called when an action fails, and with Unknown and no reason when the program has got over that.
-	// It does not block.
+	// So that the news is out before the program can exit, it may wait for a moment. The driver's loop must not call it.
 	SetOutcome(outcome event.Outcome, reason string)
 }
 
@@ -120,8 +114,7 @@ type Config struct {
 	Warn     func(message string)
 	Driver   Driver
 	Janitor  *scratch.Janitor
-	// Outcome says how the application ends, as event.ApplicationEnded will. A backend asks while it closes,
-	// which it also does when its start is given up. It may be nil.
-	Outcome        func() (outcome event.Outcome, reason string)
+	// OutcomeOf judges an application whose start has failed with an error, which may be that it was interrupted.
+	OutcomeOf      func(error) (outcome event.Outcome, reason string)
 	Stdout, Stderr io.Writer // for what executors print; safe for use by many goroutines
 }

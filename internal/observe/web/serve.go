@@ -60,20 +60,28 @@ func (s *Site) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; form-action 'self'; base-uri 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if s.token == "" && !namesLoopback(r.Host) {
+			// Another site can point its own name at this port, but cannot have the token.
+			http.Error(w, "open this page as localhost, or set "+conf.UIToken.Name(), http.StatusForbidden)
+			return
+		}
+		RequireToken(s.token, next).ServeHTTP(w, r)
+	})
+}
+
+// RequireToken refuses the requests that lack the token, unless that is empty.
+func RequireToken(token string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		given, bearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 		if !bearer {
 			_, given, _ = r.BasicAuth()
 		}
-		switch {
-		case s.token != "" && subtle.ConstantTimeCompare([]byte(given), []byte(s.token)) != 1:
+		if token != "" && subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1 {
 			w.Header().Set("WWW-Authenticate", `Basic realm="Flint"`)
 			http.Error(w, "give "+conf.UIToken.Name()+" as the password, with any user name", http.StatusUnauthorized)
-		case s.token == "" && !namesLoopback(r.Host):
-			// Another site can point its own name at this port, but cannot have the token.
-			http.Error(w, "open this page as localhost, or set "+conf.UIToken.Name(), http.StatusForbidden)
-		default:
-			next.ServeHTTP(w, r)
+			return
 		}
+		next.ServeHTTP(w, r)
 	})
 }
 
