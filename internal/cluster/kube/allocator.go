@@ -16,6 +16,7 @@ import (
 
 	"github.com/flint/flint/internal/base/conf"
 	"github.com/flint/flint/internal/base/mailbox"
+	"github.com/flint/flint/internal/model/event"
 	"github.com/flint/flint/internal/scheduler/sched"
 )
 
@@ -125,7 +126,7 @@ func (a *allocator) turn(ctx context.Context) {
 		a.Ended(strconv.Itoa(id), loss)
 	}
 	for _, id := range steps.surplus {
-		a.Ended(strconv.Itoa(id), sched.Loss{Reason: "it is no longer needed"})
+		a.Ended(strconv.Itoa(id), sched.Loss{Reason: event.Unneeded})
 	}
 	a.deleteAll(ctx, steps.delete)
 	a.createAll(ctx, steps.create)

@@ -111,7 +111,7 @@ func (p *Pool) handBack() {
 	p.watchQueue()
 	p.mu.Unlock()
 	for _, id := range returned {
-		p.report(Report{id, task.Outcome{Ending: task.Killed, Failure: &task.Failure{Message: "it never started, since slower tasks were ahead of it"}}})
+		p.report(Report{id, task.Outcome{Ending: task.Killed, Failure: &task.Failure{Message: task.HandedBack}}})
 	}
 }
 

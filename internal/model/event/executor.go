@@ -19,8 +19,14 @@ type ExecutorRemoved struct {
 	Reason   string
 }
 
-// Idle is the Reason of an executor that dynamic allocation gave back.
-const Idle = "it was idle"
+// The reasons of executors that the driver itself ended. Any other means that the executor was lost.
+// Event logs hold these texts, so they must not change.
+const (
+	Idle        = "it was idle" // dynamic allocation gave it back
+	Unneeded    = "it is no longer needed"
+	Barred      = "it is excluded for the application"
+	IgnoredKill = "after it was killed" // ends the reason, which names a task that would not stop
+)
 
 // Excluded reports that an executor or a host is barred for a stage attempt or the application.
 type Excluded struct {

@@ -1,6 +1,10 @@
 package event
 
-import "github.com/flint/flint/internal/model/lineage"
+import (
+	"fmt"
+
+	"github.com/flint/flint/internal/model/lineage"
+)
 
 // JobStarted reports a submitted job.
 type JobStarted struct {
@@ -61,6 +65,10 @@ type StageCompleted struct {
 	Attempt int
 	Failure string // empty if the attempt succeeded
 }
+
+// JobHasEnded returns the Failure of a stage attempt that was stopped, through no fault of its own, because the last
+// job that needed it had ended. Event logs hold this text, so it must not change.
+func JobHasEnded(job int) string { return fmt.Sprintf("job %d has ended", job) }
 
 // JobReplanned reports that a running job has new stages, because data that its plan counted on is gone.
 type JobReplanned struct {

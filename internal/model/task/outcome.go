@@ -15,6 +15,9 @@ const (
 	ExecutorLost        // its executor went away
 )
 
+// HandedBack is the message of a Killed attempt that its executor gave back unstarted, to be run elsewhere.
+const HandedBack = "it never started, since slower tasks were ahead of it"
+
 // Outcome is the report of an attempt that ended.
 type Outcome struct {
 	Ending Ending

@@ -1,10 +1,8 @@
 package monitor
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/flint/flint/internal/base/conf"
@@ -12,6 +10,8 @@ import (
 	"github.com/flint/flint/internal/observe/status"
 	"github.com/flint/flint/internal/observe/web"
 )
+
+const noSuchResource = "there is no such application, job, stage or RDD, or it is no longer remembered"
 
 type finder = func(*http.Request) *Monitor
 
@@ -27,7 +27,7 @@ func route[T any](mux *http.ServeMux, find finder, path string, answer func(*Mon
 			})
 		}
 		if !found {
-			http.Error(w, "there is no such application, job, stage or RDD, or it is no longer remembered", http.StatusNotFound)
+			http.Error(w, noSuchResource, http.StatusNotFound)
 			return
 		}
 		web.JSON(w, value)
@@ -52,10 +52,15 @@ func only[T any](items []T) (first T, found bool) {
 	return first, len(items) > 0
 }
 
-// wanted applies the parameter status.
-func wanted(r *http.Request, state status.State) bool {
+// wanted applies the parameter status to a thing that goes by any of these states: Spark's for it, and Flint's.
+func wanted(r *http.Request, states ...status.State) bool {
 	asked := r.URL.Query()["status"]
-	return len(asked) == 0 || slices.ContainsFunc(asked, func(name string) bool { return strings.EqualFold(name, string(state)) })
+	for _, state := range states {
+		if slices.ContainsFunc(asked, func(name string) bool { return strings.EqualFold(name, string(state)) }) {
+			return true
+		}
+	}
+	return len(asked) == 0
 }
 
 func routeAPI(mux *http.ServeMux, applications func(*http.Request) []apiApplication, find finder) {
@@ -64,15 +69,16 @@ func routeAPI(mux *http.ServeMux, applications func(*http.Request) []apiApplicat
 	})
 	mux.HandleFunc("GET /api/v1/applications", func(w http.ResponseWriter, r *http.Request) {
 		web.JSON(w, slices.DeleteFunc(applications(r), func(a apiApplication) bool {
-			return !wanted(r, map[bool]status.State{true: "completed", false: "running"}[a.Attempts[0].Completed])
+			return !wanted(r, map[bool]status.State{true: "completed", false: "running"}[a.Attempts[0].Completed], status.State(a.Flint.State))
 		}))
 	})
 	route(mux, find, "", func(m *Monitor, _ *http.Request) (apiApplication, bool) { return m.apiApplication(), true })
 	route(mux, find, "/jobs", func(m *Monitor, r *http.Request) ([]apiJob, bool) {
-		return list(m.app.Jobs, func(j *status.Job) bool { return wanted(r, j.State) }, toAPIJob), true
+		isWanted := func(j *status.Job) bool { return wanted(r, sparksJobStatus(j.State), m.jobState(j)) }
+		return list(m.app.Jobs, isWanted, m.apiJob), true
 	})
 	route(mux, find, "/jobs/{job}", func(m *Monitor, r *http.Request) (apiJob, bool) {
-		return only(list(m.app.Jobs, func(j *status.Job) bool { return j.ID == number(r, "job") }, toAPIJob))
+		return only(list(m.app.Jobs, func(j *status.Job) bool { return j.ID == number(r, "job") }, m.apiJob))
 	})
 	routeStages(mux, find)
 	for path, withDead := range map[string]bool{"/executors": false, "/allexecutors": true} {
@@ -83,10 +89,10 @@ func routeAPI(mux *http.ServeMux, applications func(*http.Request) []apiApplicat
 		})
 	}
 	route(mux, find, "/storage/rdd", func(m *Monitor, _ *http.Request) ([]apiRDD, bool) {
-		return list(m.app.CachedRDDs(), func(*status.CachedRDD) bool { return true }, toAPIRDD), true
+		return list(m.app.CachedRDDs(), func(*status.CachedRDD) bool { return true }, m.apiRDD), true
 	})
 	route(mux, find, "/storage/rdd/{rdd}", func(m *Monitor, r *http.Request) (apiRDD, bool) {
-		return only(list(m.app.CachedRDDs(), func(c *status.CachedRDD) bool { return c.ID == number(r, "rdd") }, toAPIRDD))
+		return only(list(m.app.CachedRDDs(), func(c *status.CachedRDD) bool { return c.ID == number(r, "rdd") }, m.apiRDD))
 	})
 	route(mux, find, "/environment", func(m *Monitor, _ *http.Request) (map[string][][2]string, bool) {
 		properties := [][2]string{}
@@ -99,28 +105,17 @@ func routeAPI(mux *http.ServeMux, applications func(*http.Request) []apiApplicat
 
 func routeStages(mux *http.ServeMux, find finder) {
 	route(mux, find, "/stages", func(m *Monitor, r *http.Request) ([]apiStage, bool) {
-		return list(m.app.Stages, func(s *status.Stage) bool { return wanted(r, s.State) }, toAPIStage), true
+		isWanted := func(s *status.Stage) bool { return wanted(r, sparksStageStatus(s), m.stageState(s)) }
+		return list(m.app.Stages, isWanted, m.apiStage), true
 	})
 	route(mux, find, "/stages/{stage}", func(m *Monitor, r *http.Request) ([]apiStage, bool) {
-		attempts := list(m.app.Stages, func(s *status.Stage) bool { return s.ID == number(r, "stage") }, toAPIStage)
+		attempts := list(m.app.Stages, func(s *status.Stage) bool { return s.ID == number(r, "stage") }, m.apiStage)
 		slices.Reverse(attempts)
 		return attempts, len(attempts) > 0
 	})
 	route(mux, find, "/stages/{stage}/{attempt}", func(m *Monitor, r *http.Request) (apiStage, bool) {
 		asked := m.app.Stage(number(r, "stage"), number(r, "attempt"))
-		return only(list(m.app.Stages, func(s *status.Stage) bool { return s == asked }, toAPIStage))
+		return only(list(m.app.Stages, func(s *status.Stage) bool { return s == asked }, m.apiStage))
 	})
-	route(mux, find, "/stages/{stage}/{attempt}/taskList", func(m *Monitor, r *http.Request) ([]apiTask, bool) {
-		s := m.app.Stage(number(r, "stage"), number(r, "attempt"))
-		if s == nil {
-			return nil, false
-		}
-		offset, _ := strconv.Atoi(r.FormValue("offset"))
-		length, _ := strconv.Atoi(r.FormValue("length"))
-		rest, tasks := s.Attempts[min(max(offset, 0), len(s.Attempts)):], []apiTask{}
-		for _, t := range rest[:min(cmp.Or(max(length, 0), 20), len(rest))] {
-			tasks = append(tasks, m.apiTask(t))
-		}
-		return tasks, true
-	})
+	mux.Handle("GET /api/v1/applications/{app}/stages/{stage}/{attempt}/taskList", serveTaskList(find))
 }

@@ -24,10 +24,22 @@ func stamp(t time.Time) string {
 	return t.UTC().Format("2006-01-02T15:04:05.000GMT")
 }
 
+// apiState is Flint's addition to an answer. Spark's own fields keep to Spark's values, which clients decode into
+// enumerations, and those have no word for a cancelled job or a lost task.
+type apiState struct {
+	State  string `json:"state"` // as the pages have it
+	Reason string `json:"reason,omitempty"`
+}
+
+func toAPIState(state status.State, reason string) apiState {
+	return apiState{State: web.State(state).Text, Reason: reason}
+}
+
 type apiApplication struct {
 	ID       string       `json:"id"`
 	Name     string       `json:"name"`
 	Attempts []apiAttempt `json:"attempts"`
+	Flint    apiState     `json:"flint"`
 }
 
 type apiAttempt struct {
@@ -46,7 +58,7 @@ type apiAttempt struct {
 func (m *Monitor) apiApplication() apiApplication {
 	a := m.app
 	end := cmp.Or(a.Ended, time.UnixMilli(-1))
-	return apiApplication{ID: a.ID, Name: a.Name, Attempts: []apiAttempt{{
+	return apiApplication{ID: a.ID, Name: a.Name, Flint: toAPIState(m.applicationState()), Attempts: []apiAttempt{{
 		StartTime:        stamp(a.Time),
 		EndTime:          stamp(end),
 		LastUpdated:      stamp(a.Latest),
@@ -78,9 +90,18 @@ type apiJob struct {
 	NumCompletedStages int          `json:"numCompletedStages"`
 	NumSkippedStages   int          `json:"numSkippedStages"`
 	NumFailedStages    int          `json:"numFailedStages"`
+	Description        string       `json:"description,omitempty"`
+	Flint              apiState     `json:"flint"`
 }
 
-func toAPIJob(j *status.Job) apiJob {
+func sparksJobStatus(state status.State) status.State {
+	if state == status.Cancelled {
+		return status.Failed
+	}
+	return state
+}
+
+func (m *Monitor) apiJob(j *status.Job) apiJob {
 	return apiJob{
 		JobID:              j.ID,
 		Name:               human.Call(j.Name, j.Site),
@@ -88,7 +109,7 @@ func toAPIJob(j *status.Job) apiJob {
 		CompletionTime:     stamp(j.Ended),
 		StageIDs:           append([]int{}, j.StageIDs...),
 		JobGroup:           j.Group,
-		Status:             j.State,
+		Status:             sparksJobStatus(j.State),
 		NumTasks:           j.Tasks,
 		NumActiveTasks:     j.ActiveTasks,
 		NumCompletedTasks:  j.CompletedTasks,
@@ -99,6 +120,8 @@ func toAPIJob(j *status.Job) apiJob {
 		NumCompletedStages: j.Stages[status.Complete],
 		NumSkippedStages:   j.Stages[status.Skipped],
 		NumFailedStages:    j.Stages[status.Failed],
+		Description:        j.Description,
+		Flint:              toAPIState(m.jobState(j), j.Failure),
 	}
 }
 
@@ -131,6 +154,26 @@ type apiStage struct {
 	ShuffleReadRecords    int64        `json:"shuffleReadRecords"`
 	ShuffleWriteBytes     int64        `json:"shuffleWriteBytes"`
 	ShuffleWriteRecords   int64        `json:"shuffleWriteRecords"`
+	Flint                 apiState     `json:"flint"`
+}
+
+func sparksStageStatus(s *status.Stage) status.State {
+	switch {
+	case s.State != status.Cancelled:
+		return s.State
+	case s.Started.IsZero():
+		return status.Skipped
+	}
+	return status.Failed
+}
+
+func (m *Monitor) apiStage(s *status.Stage) apiStage {
+	stage := toAPIStage(s)
+	stage.Flint = toAPIState(m.stageState(s), s.Failure)
+	if stage.Status != status.Failed {
+		stage.FailureReason = ""
+	}
+	return stage
 }
 
 func toAPIStage(s *status.Stage) apiStage {
@@ -139,7 +182,7 @@ func toAPIStage(s *status.Stage) apiStage {
 		rdds = append(rdds, rdd.ID)
 	}
 	return apiStage{
-		Status:                s.State,
+		Status:                sparksStageStatus(s),
 		StageID:               s.ID,
 		AttemptID:             s.Attempt,
 		Name:                  human.Call(s.Name, s.Site),
@@ -170,69 +213,31 @@ func toAPIStage(s *status.Stage) apiStage {
 	}
 }
 
-type apiTask struct {
-	TaskID       int64  `json:"taskId"`
-	Index        int    `json:"index"`
-	Attempt      int    `json:"attempt"`
-	PartitionID  int    `json:"partitionId"`
-	LaunchTime   string `json:"launchTime"`
-	Duration     int64  `json:"duration"`
-	ExecutorID   string `json:"executorId"`
-	Host         string `json:"host"`
-	Status       string `json:"status"`
-	TaskLocality string `json:"taskLocality"`
-	Speculative  bool   `json:"speculative"`
-	ErrorMessage string `json:"errorMessage,omitempty"`
-	TaskMetrics  struct {
-		ExecutorRunTime     int64            `json:"executorRunTime"`
-		JVMGCTime           int64            `json:"jvmGcTime"`
-		DiskBytesSpilled    int64            `json:"diskBytesSpilled"`
-		PeakExecutionMemory int64            `json:"peakExecutionMemory"`
-		Input               map[string]int64 `json:"inputMetrics"`
-		Output              map[string]int64 `json:"outputMetrics"`
-		ShuffleRead         map[string]int64 `json:"shuffleReadMetrics"`
-		ShuffleWrite        map[string]int64 `json:"shuffleWriteMetrics"`
-	} `json:"taskMetrics"`
-}
-
-func (m *Monitor) apiTask(t *status.Task) apiTask {
-	a := apiTask{
-		TaskID: int64(t.ID), Index: t.Index, Attempt: t.Number, PartitionID: t.Partition, LaunchTime: stamp(t.Launched), Duration: status.Elapsed(t.Launched, t.Ended, m.now()).Milliseconds(),
-		ExecutorID: t.Executor.ID, Host: t.Executor.Host, TaskLocality: t.Locality.String(), Speculative: t.Speculative, ErrorMessage: t.Reason,
-		Status: map[web.Tone]string{web.Busy: "RUNNING", web.Good: "SUCCESS", web.Bad: "FAILED", web.Quiet: "KILLED"}[outcome(t).Tone],
-	}
-	to, from := &a.TaskMetrics, &t.Metrics
-	to.ExecutorRunTime, to.JVMGCTime, to.DiskBytesSpilled, to.PeakExecutionMemory = from.RunTime.Milliseconds(), from.GCTime.Milliseconds(), from.SpilledBytes, from.PeakMemory
-	to.Input = map[string]int64{"bytesRead": from.InputBytes, "recordsRead": from.InputRecords}
-	to.Output = map[string]int64{"bytesWritten": from.OutputBytes, "recordsWritten": from.OutputRecords}
-	to.ShuffleRead = map[string]int64{"fetchWaitTime": from.FetchWait.Milliseconds(), "localBytesRead": from.ShuffleReadBytes, "remoteBytesRead": 0, "recordsRead": from.ShuffleReadRecords}
-	to.ShuffleWrite = map[string]int64{"bytesWritten": from.ShuffleWriteBytes, "recordsWritten": from.ShuffleWriteRecords}
-	return a
-}
-
 type apiExecutor struct {
-	ID                string `json:"id"`
-	HostPort          string `json:"hostPort"`
-	IsActive          bool   `json:"isActive"`
-	RDDBlocks         int    `json:"rddBlocks"`
-	MemoryUsed        int64  `json:"memoryUsed"`
-	DiskUsed          int64  `json:"diskUsed"`
-	TotalCores        int    `json:"totalCores"`
-	MaxTasks          int    `json:"maxTasks"`
-	ActiveTasks       int    `json:"activeTasks"`
-	FailedTasks       int    `json:"failedTasks"`
-	CompletedTasks    int    `json:"completedTasks"`
-	TotalTasks        int    `json:"totalTasks"`
-	TotalDuration     int64  `json:"totalDuration"`
-	TotalGCTime       int64  `json:"totalGCTime"`
-	TotalInputBytes   int64  `json:"totalInputBytes"`
-	TotalShuffleRead  int64  `json:"totalShuffleRead"`
-	TotalShuffleWrite int64  `json:"totalShuffleWrite"`
-	AddTime           string `json:"addTime"`
-	RemoveTime        string `json:"removeTime,omitempty"`
-	RemoveReason      string `json:"removeReason,omitempty"`
-	IsExcluded        bool   `json:"isExcluded"`
-	ExcludedInStages  []int  `json:"excludedInStages"`
+	ID                string            `json:"id"`
+	HostPort          string            `json:"hostPort"`
+	IsActive          bool              `json:"isActive"`
+	RDDBlocks         int               `json:"rddBlocks"`
+	MemoryUsed        int64             `json:"memoryUsed"`
+	DiskUsed          int64             `json:"diskUsed"`
+	TotalCores        int               `json:"totalCores"`
+	MaxTasks          int               `json:"maxTasks"`
+	ActiveTasks       int               `json:"activeTasks"`
+	FailedTasks       int               `json:"failedTasks"`
+	CompletedTasks    int               `json:"completedTasks"`
+	TotalTasks        int               `json:"totalTasks"`
+	TotalDuration     int64             `json:"totalDuration"`
+	TotalGCTime       int64             `json:"totalGCTime"`
+	TotalInputBytes   int64             `json:"totalInputBytes"`
+	TotalShuffleRead  int64             `json:"totalShuffleRead"`
+	TotalShuffleWrite int64             `json:"totalShuffleWrite"`
+	AddTime           string            `json:"addTime"`
+	RemoveTime        string            `json:"removeTime,omitempty"`
+	RemoveReason      string            `json:"removeReason,omitempty"`
+	IsExcluded        bool              `json:"isExcluded"`
+	ExcludedInStages  []int             `json:"excludedInStages"`
+	ExecutorLogs      map[string]string `json:"executorLogs"`
+	Flint             apiState          `json:"flint"`
 }
 
 func (m *Monitor) apiExecutor(x *status.Executor, u status.Usage) apiExecutor {
@@ -249,7 +254,7 @@ func (m *Monitor) apiExecutor(x *status.Executor, u status.Usage) apiExecutor {
 		FailedTasks:       x.FailedTasks,
 		CompletedTasks:    x.CompletedTasks,
 		TotalTasks:        x.ActiveTasks + x.FailedTasks + x.CompletedTasks + x.KilledTasks,
-		TotalDuration:     x.TaskTime.Milliseconds(),
+		TotalDuration:     x.Metrics.RunTime.Milliseconds(),
 		TotalGCTime:       x.Metrics.GCTime.Milliseconds(),
 		TotalInputBytes:   x.Metrics.InputBytes,
 		TotalShuffleRead:  x.Metrics.ShuffleReadBytes,
@@ -259,18 +264,35 @@ func (m *Monitor) apiExecutor(x *status.Executor, u status.Usage) apiExecutor {
 		RemoveReason:      x.Reason,
 		IsExcluded:        !x.ExcludedUntil.IsZero(),
 		ExcludedInStages:  append([]int{}, x.ExcludedIn...),
+		ExecutorLogs:      executorLogs(x),
+		Flint:             toAPIState(m.executorState(x), x.Reason),
 	}
 }
 
+// executorLogs gives the one log of an executor, in which both of its streams are.
+func executorLogs(x *status.Executor) map[string]string {
+	if x.LogURL == "" {
+		return map[string]string{}
+	}
+	return map[string]string{"stdout": x.LogURL, "stderr": x.LogURL}
+}
+
 type apiRDD struct {
-	ID                  int            `json:"id"`
-	Name                string         `json:"name"`
-	NumPartitions       int            `json:"numPartitions"`
-	NumCachedPartitions int            `json:"numCachedPartitions"`
-	StorageLevel        string         `json:"storageLevel"`
-	MemoryUsed          int64          `json:"memoryUsed"`
-	DiskUsed            int64          `json:"diskUsed"`
-	Partitions          []apiPartition `json:"partitions"`
+	ID                  int               `json:"id"`
+	Name                string            `json:"name"`
+	NumPartitions       int               `json:"numPartitions"`
+	NumCachedPartitions int               `json:"numCachedPartitions"`
+	StorageLevel        string            `json:"storageLevel"`
+	MemoryUsed          int64             `json:"memoryUsed"`
+	DiskUsed            int64             `json:"diskUsed"`
+	Partitions          []apiPartition    `json:"partitions"`
+	DataDistribution    []apiDistribution `json:"dataDistribution"`
+}
+
+type apiDistribution struct {
+	Address    string `json:"address"`
+	MemoryUsed int64  `json:"memoryUsed"`
+	DiskUsed   int64  `json:"diskUsed"`
 }
 
 type apiPartition struct {
@@ -280,18 +302,9 @@ type apiPartition struct {
 	Executors  []string `json:"executors"`
 }
 
-func toAPIRDD(r *status.CachedRDD) apiRDD {
-	u, partitions := r.Usage(""), map[int]apiPartition{}
-	for replica, block := range r.Blocks {
-		p := partitions[replica.Partition]
-		partitions[replica.Partition] = apiPartition{
-			BlockName:  fmt.Sprintf("rdd_%d_%d", r.ID, replica.Partition),
-			MemoryUsed: p.MemoryUsed + block.Memory,
-			DiskUsed:   p.DiskUsed + block.Disk,
-			Executors:  append(p.Executors, replica.Executor),
-		}
-	}
-	return apiRDD{
+func (m *Monitor) apiRDD(r *status.CachedRDD) apiRDD {
+	u := r.Usage("")
+	rdd := apiRDD{
 		ID:                  r.ID,
 		Name:                r.Name,
 		NumPartitions:       r.Partitions,
@@ -299,8 +312,21 @@ func toAPIRDD(r *status.CachedRDD) apiRDD {
 		StorageLevel:        describeLevel(r.Level),
 		MemoryUsed:          u.Memory,
 		DiskUsed:            u.Disk,
-		Partitions:          list(slices.Sorted(maps.Keys(partitions)), func(int) bool { return true }, func(i int) apiPartition { return partitions[i] }),
 	}
+	for _, p := range slices.Backward(r.Placements()) {
+		name := fmt.Sprintf("rdd_%d_%d", r.ID, p.Partition)
+		rdd.Partitions = append(rdd.Partitions, apiPartition{name, p.Memory, p.Disk, p.Executors})
+	}
+	distribution := r.Distribution()
+	for _, id := range slices.SortedFunc(maps.Keys(distribution), web.CompareNames) {
+		address := id
+		if x := m.app.Executor(id); x != nil {
+			address = cmp.Or(x.Address, x.Host)
+		}
+		held := distribution[id]
+		rdd.DataDistribution = append(rdd.DataDistribution, apiDistribution{address, held.Memory, held.Disk})
+	}
+	return rdd
 }
 
 func describeLevel(l lineage.Level) string {

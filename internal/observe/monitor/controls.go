@@ -21,13 +21,18 @@ func (m *Monitor) kill(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, conf.UIKillEnabled.Name()+" is false", http.StatusForbidden)
 		return
 	}
+	meant := r.URL.Query().Get("application")
+	if id := locked(m, func() string { return m.app.ID }); meant != "" && meant != id {
+		http.Error(w, "that job was of "+meant+", and this address now serves "+id, http.StatusConflict)
+		return
+	}
 	m.controls.Kill(number(r, "job"))
 	w.WriteHeader(http.StatusAccepted)
 }
 
 func (m *Monitor) log(w http.ResponseWriter, r *http.Request) {
 	if m.controls.Log == nil {
-		http.Error(w, "these executors print to the driver's own output", http.StatusNotFound)
+		http.Error(w, printsToDriver, http.StatusNotFound)
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")

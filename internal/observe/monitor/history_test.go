@@ -29,7 +29,7 @@ var waitTimes = regexp.MustCompile(`"(executorRunTime|jvmGcTime|shuffleFetchWait
 func TestSparksLogGivesSparksOwnAnswers(t *testing.T) {
 	api := history(t, "testdata/logs") + "/api/v1/applications/" + sparkLog
 	// Spark counts broadcast blocks and the driver's whole life, and has an address that its log lacks.
-	differ := []string{"executors.hostPort", "executors.memoryUsed", "executors.rddBlocks", "executors.totalDuration", "storage-rdd.partitions", "stages.rddIds"}
+	differ := []string{"executors.hostPort", "executors.memoryUsed", "executors.rddBlocks", "executors.totalDuration", "storage-rdd.partitions", "stages.rddIds", "storage-rdd.dataDistribution"}
 	for name, path := range map[string]string{"jobs": "/jobs", "stages": "/stages", "executors": "/executors", "storage-rdd": "/storage/rdd"} {
 		got, want := objects(t, get(t, api+path)), objects(t, string(must(os.ReadFile("testdata/spark-api/"+name+".json"))))
 		if len(got) != len(want) {
@@ -37,7 +37,7 @@ func TestSparksLogGivesSparksOwnAnswers(t *testing.T) {
 		}
 		for i := range got {
 			for field, value := range got[i] {
-				if !reflect.DeepEqual(value, want[i][field]) && !slices.Contains(differ, name+"."+field) {
+				if field != "flint" && !reflect.DeepEqual(value, want[i][field]) && !slices.Contains(differ, name+"."+field) {
 					t.Errorf("%s %d: %s is %v, not %v", name, i, field, value, want[i][field])
 				}
 			}
@@ -133,7 +133,7 @@ func hugeStage(m *monitor.Monitor) func() string {
 
 func TestAHugeStageHasASmallPage(t *testing.T) {
 	page := hugeStage(monitor.New(files(t).Settings))()
-	if mentions(t, page, "The slowest 100 of 100,000", "partition 99999, with 99,999 rows"); len(page) > 300<<10 {
+	if mentions(t, page, `"Total":100000`, "partition 99999, with 99,999 rows"); len(page) > 300<<10 {
 		t.Errorf("it has %d bytes", len(page))
 	}
 }

@@ -11,22 +11,6 @@ import (
 	"github.com/flint/flint/internal/model/task"
 )
 
-// State is that of a job or a stage, by Spark's name.
-type State string
-
-// The states of jobs and of stages.
-const (
-	Running   State = "RUNNING"
-	Succeeded State = "SUCCEEDED"
-	Failed    State = "FAILED"
-	Cancelled State = "CANCELLED" // Flint's own: Spark counts such a job as failed
-
-	Pending  State = "PENDING"
-	Active   State = "ACTIVE"
-	Complete State = "COMPLETE"
-	Skipped  State = "SKIPPED"
-)
-
 // Limits is how much is kept of what has ended.
 type Limits struct{ Jobs, Stages, Tasks, DeadExecutors int }
 
@@ -48,7 +32,11 @@ type Application struct {
 
 	// These count what is no longer kept too.
 	Tally
-	JobsEnded map[State]int
+	JobsEnded        map[State]int
+	ExecutorsRemoved map[State]int
+
+	// Forgotten counts what the limits have dropped from the lists.
+	Forgotten struct{ Jobs, Stages, Executors, Warnings int }
 
 	// OnStageEnd, if set, is called when an attempt has succeeded.
 	OnStageEnd func(*Stage)
@@ -59,24 +47,39 @@ type Application struct {
 	executors map[string]*Executor
 	active    []*Stage
 	keptTasks int
+
+	failureBytes int // what the stages' Failures take
 }
 
 // Tally counts task attempts, and sums their metrics.
 type Tally struct {
 	ActiveTasks, CompletedTasks, FailedTasks, KilledTasks int
-	TaskTime                                              time.Duration
-	Metrics                                               task.Metrics
+
+	LostTasks  int // those of FailedTasks whose executor was lost
+	HandedBack int // launches that never ran, which are in none of the other counts
+
+	// TaskTime is from launches to ends. A short task may spend most of that in its executor's queue, so the time
+	// for which slots were busy is Metrics.RunTime.
+	TaskTime time.Duration
+	Metrics  task.Metrics
 }
 
 func (t *Tally) end(e *event.TaskEnded, wasActive bool) {
 	if wasActive {
 		t.ActiveTasks--
 	}
-	switch e.Ending {
-	case task.Succeeded:
+	if isHandedBack(e) {
+		t.HandedBack++
+		return
+	}
+	switch stateAfter(e.Ending) {
+	case Succeeded:
 		t.CompletedTasks++
-	case task.Killed, task.CommitDenied:
+	case Killed:
 		t.KilledTasks++
+	case Lost:
+		t.LostTasks++
+		t.FailedTasks++
 	default:
 		t.FailedTasks++
 	}
@@ -87,7 +90,7 @@ func (t *Tally) end(e *event.TaskEnded, wasActive bool) {
 // New returns an application of which nothing is known.
 func New(limits Limits) *Application {
 	return &Application{
-		limits: limits, Cached: map[int]*CachedRDD{}, JobsEnded: map[State]int{},
+		limits: limits, Cached: map[int]*CachedRDD{}, JobsEnded: map[State]int{}, ExecutorsRemoved: map[State]int{},
 		jobs: map[int]*Job{}, stages: map[[2]int]*Stage{}, executors: map[string]*Executor{},
 	}
 }
@@ -120,16 +123,29 @@ func (a *Application) Apply(e event.Event) {
 		a.stageSubmitted(e)
 	case event.StageCompleted:
 		a.stageCompleted(e)
+	case event.TaskResubmitted:
+		if s := a.Stage(e.Stage, e.StageAttempt); s != nil {
+			s.resubmitted++
+		}
 	case event.TasksWaiting:
 		if s := a.Stage(e.Stage, e.StageAttempt); s != nil {
 			s.waitFor(e.Time, e.Reason)
 			s.Paused, s.NextRetry = e.Paused, e.NextRetry
 		}
 	case event.Warning:
-		a.Warnings = append(a.Warnings[max(0, len(a.Warnings)-9):], cut(e.Message))
+		a.warn(e.Message)
 	default:
 		a.applyToExecutors(e)
 	}
+}
+
+func (a *Application) warn(message string) {
+	const keptWarnings = 10
+	if len(a.Warnings) == keptWarnings {
+		a.Warnings = a.Warnings[1:]
+		a.Forgotten.Warnings++
+	}
+	a.Warnings = append(a.Warnings, cut(message))
 }
 
 // Setting returns a key's value, if it was set.

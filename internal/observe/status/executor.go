@@ -1,9 +1,11 @@
 package status
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/flint/flint/internal/model/event"
@@ -18,6 +20,20 @@ type Executor struct {
 	ExcludedUntil  time.Time
 	ExcludedIn     []int // the latest stages that barred it
 	Tally
+}
+
+// State is Alive until the executor is removed, and then says whose doing that was.
+func (x *Executor) State() State {
+	const sparksOwnKill = "Executor killed by driver."
+	switch {
+	case x.Removed.IsZero():
+		return Alive
+	case x.Reason == event.Idle, x.Reason == event.Unneeded:
+		return Removed
+	case x.Reason == event.Barred, x.Reason == sparksOwnKill, strings.HasSuffix(x.Reason, event.IgnoredKill):
+		return Killed
+	}
+	return Lost
 }
 
 // CachedRDD is one that has blocks in some cache.
@@ -50,14 +66,49 @@ func (r *CachedRDD) Usage(executor string) (u Usage) {
 	return u
 }
 
+// Placement is where a cached partition lies.
+type Placement struct {
+	Partition    int
+	Executors    []string
+	Memory, Disk int64 // of all its copies
+}
+
+// Placements lists the cached partitions in order.
+func (r *CachedRDD) Placements() (placements []Placement) {
+	replicas := slices.SortedFunc(maps.Keys(r.Blocks), func(x, y Replica) int {
+		return cmp.Or(x.Partition-y.Partition, strings.Compare(x.Executor, y.Executor))
+	})
+	for i, replica := range replicas {
+		if i == 0 || replica.Partition != replicas[i-1].Partition {
+			placements = append(placements, Placement{Partition: replica.Partition})
+		}
+		p := &placements[len(placements)-1]
+		p.Executors = append(p.Executors, replica.Executor)
+		p.Memory += r.Blocks[replica].Memory
+		p.Disk += r.Blocks[replica].Disk
+	}
+	return placements
+}
+
+// Distribution sums the RDD's blocks by executor.
+func (r *CachedRDD) Distribution() map[string]Usage {
+	all := map[string]Usage{}
+	r.addUsage(all)
+	return all
+}
+
+func (r *CachedRDD) addUsage(all map[string]Usage) {
+	for replica, block := range r.Blocks {
+		u := all[replica.Executor]
+		all[replica.Executor] = Usage{Blocks: u.Blocks + 1, Memory: u.Memory + block.Memory, Disk: u.Disk + block.Disk}
+	}
+}
+
 // Usage sums the blocks of every RDD by executor.
 func (a *Application) Usage() map[string]Usage {
 	all := map[string]Usage{}
 	for _, r := range a.Cached {
-		for replica, block := range r.Blocks {
-			u := all[replica.Executor]
-			all[replica.Executor] = Usage{Blocks: u.Blocks + 1, Memory: u.Memory + block.Memory, Disk: u.Disk + block.Disk}
-		}
+		r.addUsage(all)
 	}
 	return all
 }
@@ -132,6 +183,7 @@ func (a *Application) eachOf(executor, host string, visit func(*Executor)) {
 func (a *Application) executorRemoved(e event.ExecutorRemoved) {
 	x := a.executorOn(e.Executor, "")
 	x.Removed, x.Reason = e.Time, cut(e.Reason)
+	a.ExecutorsRemoved[x.State()]++
 	maps.DeleteFunc(a.Cached, func(_ int, r *CachedRDD) bool {
 		maps.DeleteFunc(r.Blocks, func(replica Replica, _ task.HeldBlock) bool { return replica.Executor == x.ID })
 		return len(r.Blocks) == 0
@@ -141,6 +193,7 @@ func (a *Application) executorRemoved(e event.ExecutorRemoved) {
 		oldest := slices.IndexFunc(a.Executors, isDead)
 		delete(a.executors, a.Executors[oldest].ID)
 		a.Executors = slices.Delete(a.Executors, oldest, oldest+1)
+		a.Forgotten.Executors++
 	}
 }
 

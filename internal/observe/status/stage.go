@@ -8,9 +8,6 @@ import (
 	"github.com/flint/flint/internal/model/task"
 )
 
-// keptFailures is how many of a stage's failed tasks keep their texts.
-const keptFailures = 100
-
 // Stage is one attempt at a stage.
 type Stage struct {
 	*event.Stage
@@ -23,38 +20,36 @@ type Stage struct {
 	Missing        int  // the tasks that this attempt had to run
 	Slots          int  // the most that the application had meanwhile
 	Shared         bool // another stage ran at the same time
+	Expected       bool // it has run or will, for all that is known; a pending stage that is not will be skipped
 	Tally
 
 	// Attempts has those of its tasks that are kept, in the order of their launches.
 	Attempts []*Task
-	Waiting  event.WaitReason // why its pending tasks wait now
-	Waited   map[event.WaitReason]time.Duration
+	// Dropped counts the others. See keep for which those are.
+	Dropped int
+	// Failures has those of its failed tasks that keep their texts, in the order of their ends.
+	Failures []*Task
+
+	Waiting event.WaitReason // why its pending tasks wait now
+	Waited  map[event.WaitReason]time.Duration
 
 	Paused    int       // tasks that pause before a retry
 	NextRetry time.Time // when the first of those pauses ends
 
 	waitingSince time.Time
 	running      map[task.ID]*Task
-	jobs         []*Job // that need it and have not ended
+	jobs         []*Job // that need it and have not ended; tasks share the slice, so it is never changed in place
+	resubmitted  int    // successes whose output was lost
+	overflow     int    // how many of Attempts, at their end, came when there was no more room
 }
 
-// Task is one attempt at a task.
-type Task struct {
-	task.Attempt
-	Index           int
-	Executor        *Executor
-	Locality        event.Locality
-	Launched, Ended time.Time
-	Ending          task.Ending
-	Reason, Stack   string
-	Metrics         task.Metrics
+// Progress counts the tasks of this attempt.
+func (s *Stage) Progress() Progress {
+	if s.State == Complete {
+		return Progress{s.Missing, s.Missing} // an earlier attempt's task may have done some
+	}
+	return Progress{max(0, min(s.CompletedTasks-s.resubmitted, s.Missing)), s.Missing}
 }
-
-// Succeeded is false for one that is still running.
-func (t *Task) Succeeded() bool { return !t.Ended.IsZero() && t.Ending == task.Succeeded }
-
-// Rows returns how many it has read.
-func (t *Task) Rows() int64 { return t.Metrics.InputRecords + t.Metrics.ShuffleReadRecords }
 
 // Stage returns an attempt that is kept, or nil.
 func (a *Application) Stage(id, attempt int) *Stage { return a.stages[[2]int{id, attempt}] }
@@ -77,7 +72,9 @@ func (a *Application) forgetStage(s *Stage) {
 	if delete(a.stages, [2]int{s.ID, s.Attempt}); a.LatestAttempt(s.ID) == s {
 		delete(a.stages, [2]int{s.ID, latest})
 	}
-	a.keptTasks -= len(s.Attempts)
+	a.dropTasks(s)
+	a.dropFailures(s)
+	a.Forgotten.Stages++
 	a.active = slices.DeleteFunc(a.active, func(other *Stage) bool { return other == s })
 }
 
@@ -92,6 +89,12 @@ func (a *Application) stageSubmitted(e event.StageSubmitted) {
 	}
 	a.active = append(a.active, s)
 	s.become(Active)
+	if !s.Expected {
+		s.Expected = true
+		for _, j := range s.jobs {
+			a.expectStages(j)
+		}
+	}
 }
 
 func (s *Stage) become(state State) {
@@ -127,60 +130,4 @@ func (s *Stage) waitFor(now time.Time, reason event.WaitReason) {
 		s.Waited[s.Waiting] += now.Sub(s.waitingSince)
 	}
 	s.Waiting, s.waitingSince = reason, now
-}
-
-func (a *Application) tallies(s *Stage, x *Executor, visit func(*Tally)) {
-	visit(&a.Tally)
-	visit(&s.Tally)
-	visit(&x.Tally)
-	for _, j := range s.jobs {
-		visit(&j.Tally)
-	}
-}
-
-func (a *Application) taskStarted(e *event.TaskStarted) {
-	s := a.Stage(e.Attempt.Stage, e.Attempt.StageAttempt)
-	if s == nil {
-		return
-	}
-	t := &Task{Attempt: e.Attempt, Index: e.Index, Executor: a.executorOn(e.Executor, e.Host), Locality: e.Locality, Launched: e.Time}
-	if s.running == nil {
-		s.running, s.FirstLaunch = map[task.ID]*Task{}, e.Time
-	}
-	if s.running[t.ID] = t; s.CompletedTasks+len(s.running) >= s.Missing {
-		s.waitFor(e.Time, 0)
-	}
-	a.tallies(s, t.Executor, func(tally *Tally) { tally.ActiveTasks++ })
-	a.keep(s, t)
-}
-
-// keep makes room by dropping the tasks of the oldest stages. A stage above the limit keeps its first.
-func (a *Application) keep(s *Stage, t *Task) {
-	if len(s.Attempts) >= a.limits.Tasks {
-		return
-	}
-	for i := 0; a.keptTasks >= a.limits.Tasks && i < len(a.Stages); i++ {
-		if old := a.Stages[i]; old != s {
-			a.keptTasks, old.Attempts = a.keptTasks-len(old.Attempts), nil
-		}
-	}
-	s.Attempts, a.keptTasks = append(s.Attempts, t), a.keptTasks+1
-}
-
-func (a *Application) taskEnded(e *event.TaskEnded) {
-	s := a.Stage(e.Attempt.Stage, e.Attempt.StageAttempt)
-	if s == nil {
-		return
-	}
-	t := s.running[e.Attempt.ID]
-	a.tallies(s, a.executorOn(e.Executor, e.Host), func(tally *Tally) { tally.end(e, t != nil) })
-	if t == nil {
-		return
-	}
-	delete(s.running, t.ID)
-	if t.Ended, t.Ending, t.Metrics = e.Time, e.Ending, e.Metrics; s.FailedTasks+s.KilledTasks <= keptFailures {
-		if t.Reason = cut(e.Reason); e.Failure != nil {
-			t.Stack = cut(e.Failure.Stack)
-		}
-	}
 }

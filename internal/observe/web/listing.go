@@ -26,19 +26,24 @@ type Listing[T any] struct {
 	// Sort is the order unless the address has another: a column's key, after a minus for the largest first.
 	// Without one, the items keep the order in which they are given.
 	Sort string
+	// Size is the rows on a page unless the address has another. Zero means 100.
+	Size int
 	// State, if set, lets the reader choose the items in one state.
 	State func(T) string
 	// Words, if set, gives the text that a filter searches. Otherwise all of an item's cells are drawn for that.
 	Words func(T) string
 }
 
-// Column is one of a Listing. Its key in the address is its name in lower case, with hyphens for spaces.
+// Column is one of a Listing.
 type Column[T any] struct {
 	Name string
 	Cell func(T) Cell
 	// Number, if set, is what the column sorts by. Otherwise every item's cell is drawn to sort by it.
 	Number func(T) float64
 }
+
+// ColumnKey returns what an address calls the column with a name.
+func ColumnKey(name string) string { return strings.ReplaceAll(strings.ToLower(name), " ", "-") }
 
 // View says which part of a listing a Table holds. The script draws the table's controls from it.
 type View struct {
@@ -96,7 +101,7 @@ func (l Listing[T]) view(query url.Values) *View {
 		view.State = strings.ToLower(query.Get(l.ID + ".state"))
 	}
 	for _, column := range l.Columns {
-		view.Keys = append(view.Keys, strings.ReplaceAll(strings.ToLower(column.Name), " ", "-"))
+		view.Keys = append(view.Keys, ColumnKey(column.Name))
 	}
 	if asked := query.Get(l.ID + ".sort"); asked != "" {
 		if slices.Contains(view.Keys, strings.TrimPrefix(asked, "-")) {
@@ -116,7 +121,7 @@ func (l Listing[T]) view(query url.Values) *View {
 		return otherwise
 	}
 	view.Page = positive(l.ID+".page", 1)
-	view.Size = min(positive(l.ID+".size", defaultPageSize), largestPageSize)
+	view.Size = min(positive(l.ID+".size", cmp.Or(l.Size, defaultPageSize)), largestPageSize)
 	return view
 }
 

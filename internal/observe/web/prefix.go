@@ -2,24 +2,15 @@ package web
 
 import (
 	"net/http"
-	"regexp"
 	"strings"
 )
 
 // A proxy may serve a site under a path prefix, which it takes off each request. The site need not know the prefix,
-// because it names its own root only relative to the page that was asked for.
-
-// plainPath matches a path that cannot be read as the address of another host.
-var plainPath = regexp.MustCompile(`^(/[\w.~%:@-]+)+/?$`)
+// because it names its own root only relative to the page that was asked for. That holds behind any number
+// of proxies, which a header that names one prefix would not.
 
 // rootFrom returns the address of the site's root, with a slash at its end, as seen from a request's page.
 func rootFrom(r *http.Request) string {
-	// A proxy that names its prefix also gets right an address that lacks the slash after the prefix.
-	for _, header := range []string{"X-Forwarded-Prefix", "X-Forwarded-Context"} {
-		if prefix := r.Header.Get(header); plainPath.MatchString(prefix) {
-			return strings.TrimSuffix(prefix, "/") + "/"
-		}
-	}
 	depth := strings.Count(r.URL.EscapedPath(), "/") - 1
 	return "./" + strings.Repeat("../", max(depth, 0))
 }

@@ -84,7 +84,7 @@ func (d *Scheduler) endJob(j *job, err *JobError) {
 	if len(j.stages) == 0 {
 		end.Generation = cmp.Or(j.Continues, d.generation) // it has checked no shuffle
 	}
-	ended, reason := event.JobEnded{At: d.log.At(), Job: j.id}, fmt.Sprintf("job %d has ended", j.id)
+	ended, reason := event.JobEnded{At: d.log.At(), Job: j.id}, event.JobHasEnded(j.id)
 	if err != nil {
 		ended.Err, ended.Cancelled = err, err.Kind == Cancelled
 	} else if j.Shuffle != nil {

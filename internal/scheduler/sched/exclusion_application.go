@@ -96,7 +96,7 @@ func (s *Scheduler) bar(where place, failures int) {
 	}
 	for _, e := range slices.Clone(s.cluster.executors) {
 		if where == (place{e.ID, e.Host}) || where == (place{host: e.Host}) {
-			s.giveUp(Loss{Executor: e.ID, Reason: "it is excluded for the application"})
+			s.giveUp(Loss{Executor: e.ID, Reason: event.Barred})
 		}
 	}
 }

@@ -62,7 +62,8 @@ func (s *Scheduler) nextReaping() time.Time {
 func (s *Scheduler) reap() {
 	for s.due(s.nextReaping()) {
 		a := s.dying[0]
-		reason := fmt.Sprintf("task %d of stage %d still runs %v after it was killed", a.Partition, a.Stage, s.config.KillTimeout)
+		reason := fmt.Sprintf("task %d of stage %d still runs %v %s",
+			a.Partition, a.Stage, s.config.KillTimeout, event.IgnoredKill)
 		if s.config.Local {
 			s.log.Emit(event.Warning{At: s.log.At(), Message: reason + "; its slot is used again"})
 			s.end(a, task.Outcome{Ending: task.Killed}, false)
