@@ -65,6 +65,7 @@ type judge struct {
 	standing *verdict
 	final    *verdict
 	informed backend.Informed // may be nil
+	log      func(verdict)    // is told of the outcome so far
 }
 
 // jobStarted returns the func to call with the job's error.
@@ -81,7 +82,7 @@ func (j *judge) jobStarted() (ended func(error)) {
 			j.noteLocked(verdictOf(err))
 		} else if j.standing != nil && j.errors == errorsBefore {
 			j.standing = nil
-			j.inform(verdict{})
+			j.changed(verdict{})
 		}
 	}
 }
@@ -97,8 +98,15 @@ func (j *judge) noteLocked(v verdict) {
 	// A program often answers one job's failure by cancelling the others.
 	if j.standing == nil || v.outcome != event.Unknown {
 		j.standing = &v
-		j.inform(v)
+		j.changed(v)
 	}
+}
+
+func (j *judge) changed(v verdict) {
+	if j.final == nil {
+		j.log(v)
+	}
+	j.inform(v)
 }
 
 func (j *judge) inform(v verdict) {

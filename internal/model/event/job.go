@@ -1,6 +1,8 @@
 package event
 
 import (
+	"fmt"
+
 	"github.com/flint/flint/internal/model/lineage"
 	"github.com/flint/flint/internal/model/task"
 )
@@ -65,6 +67,10 @@ type StageCompleted struct {
 	Failure string      // empty if the attempt succeeded
 	Output  task.Spread // of the shuffle that it has finished writing, if any
 }
+
+// JobHasEnded returns the Failure of a stage attempt that was stopped, through no fault of its own, because the last
+// job that needed it had ended. Event logs hold this text, so it must not change.
+func JobHasEnded(job int) string { return fmt.Sprintf("job %d has ended", job) }
 
 // JobReplanned reports that a running job has new stages, because data that its plan counted on is gone.
 type JobReplanned struct {

@@ -107,7 +107,7 @@ func (c *chart) hotBySizes(input *shuffle) *hotPartition {
 	}
 	t := c.slowest(mine)
 	switch {
-	case slices.ContainsFunc(c.won, mine), t == nil && (c.Attempt > 0 || len(c.won) < c.CompletedTasks):
+	case slices.ContainsFunc(c.won, mine), t == nil && (c.Attempt > 0 || c.Dropped > 0):
 		return nil // it is done, or may be
 	case t == nil && c.Ended.IsZero():
 		hot.evidence += " Its task has not started."

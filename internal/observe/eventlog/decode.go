@@ -1,15 +1,19 @@
 package eventlog
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/flint/flint/internal/base/conf"
 	"github.com/flint/flint/internal/model/event"
 	"github.com/flint/flint/internal/model/lineage"
 	"github.com/flint/flint/internal/model/task"
@@ -21,15 +25,23 @@ var ErrNewer = errors.New("use a newer flint")
 
 // decoder turns lines into events.
 type decoder struct {
-	to          eventbus.Listener
+	to          eventbus.Listener // nil if only the summary is wanted
+	summary     Summary
+	events      int                      // lines that were events, known or not
 	application event.ApplicationStarted // gathered from two lines, in either order
 	latest      time.Time                // for lines that have no time
+	lastTaskEnd []byte
 	submitted   map[[2]int]bool
 }
 
 func (d *decoder) emit(e event.Event) {
 	d.latest = cmp.Or(e.When(), d.latest)
-	d.to.OnEvent(e)
+	if d.latest.After(d.summary.Latest) {
+		d.summary.Latest = d.latest
+	}
+	if d.to != nil {
+		d.to.OnEvent(e)
+	}
 }
 
 func (d *decoder) at(m millis) event.At { return event.At{Time: cmp.Or(m.time(), d.latest)} }
@@ -46,13 +58,10 @@ func reads[Line any](use func(*decoder, *Line)) func(*decoder, []byte) error {
 }
 
 var readers = map[string]func(*decoder, []byte) error{
-	"LogStart":          checkVersion,
+	"LogStart":          (*decoder).logStart,
 	"EnvironmentUpdate": reads((*decoder).environment),
-	"ApplicationStart": reads(func(d *decoder, l *application) {
-		d.application.At, d.application.ID, d.application.Name, d.application.User = d.at(l.Time), l.ID, l.Name, l.User
-		d.emit(d.application)
-	}),
-	"ApplicationEnd": reads(func(d *decoder, l *application) { d.emit(event.ApplicationEnded{At: d.at(l.Time)}) }),
+	"ApplicationStart":  reads((*decoder).applicationStart),
+	"ApplicationEnd":    reads((*decoder).applicationEnd),
 	"ExecutorAdded": reads(func(d *decoder, l *executorChange) {
 		added := task.Executor{ID: l.ID, Host: l.Info.Host, Cores: l.Info.Cores, LogURL: l.Info.Logs.Stderr}
 		d.emit(event.ExecutorAdded{At: d.at(l.Time), Executor: added})
@@ -73,8 +82,13 @@ var readers = map[string]func(*decoder, []byte) error{
 	"BlockUpdated": reads((*decoder).blockUpdated),
 	"UnpersistRDD": reads(func(d *decoder, l *unpersist) { d.emit(event.Unpersisted{At: d.at(0), RDD: l.RDD}) }),
 
-	"FlintEventsLost": reads(func(d *decoder, l *note) { d.to.OnLost(l.Count) }),
-	"FlintWarning":    reads(func(d *decoder, l *note) { d.emit(event.Warning{At: d.at(l.Time), Message: l.Text}) }),
+	"FlintHeartbeat": reads(func(d *decoder, l *note) { d.emit(event.Heartbeat{At: d.at(l.Time)}) }),
+	"FlintOutcome": reads(func(d *decoder, l *application) {
+		d.summary.standing = event.ApplicationEnded{Outcome: event.ParseOutcome(l.Outcome), Reason: l.Reason}
+	}),
+	"FlintTaskProgress": reads(func(d *decoder, l *taskProgress) { d.emit(l.progressed()) }),
+	"FlintEventsLost":   reads(func(d *decoder, l *note) { d.to.OnLost(l.Count) }),
+	"FlintWarning":      reads(func(d *decoder, l *note) { d.emit(event.Warning{At: d.at(l.Time), Message: l.Text}) }),
 	"FlintUnexcluded": reads(func(d *decoder, l *note) {
 		d.emit(event.Unexcluded{At: d.at(l.Time), Executor: l.Executor, Host: l.Host})
 	}),
@@ -93,26 +107,85 @@ var readers = map[string]func(*decoder, []byte) error{
 	}),
 }
 
+// summarised has the events that a Summary rests on.
+var summarised = map[string]bool{
+	"LogStart": true, "ApplicationStart": true, "ApplicationEnd": true, "JobEnd": true,
+	"FlintOutcome": true, "FlintHeartbeat": true, "FlintTaskProgress": true,
+}
+
 func (d *decoder) decode(text []byte) error {
-	var h header
-	if err := json.Unmarshal(text, &h); err != nil {
-		return err
-	} else if h.Event == "" {
-		return errors.New("it is no event")
+	if len(text) == 0 {
+		return nil
 	}
-	if read := readers[strings.TrimPrefix(h.Event, sparkPrefix)]; read != nil {
+	name, err := eventName(text)
+	if err != nil {
+		return err
+	}
+	d.events++
+	name = strings.TrimPrefix(name, sparkPrefix)
+	if name == "JobStart" {
+		d.summary.Jobs++
+	}
+	if read := readers[name]; read != nil && (d.to != nil || summarised[name]) {
 		return read(d, text)
+	}
+	if name == "TaskEnd" {
+		d.lastTaskEnd = append(d.lastTaskEnd[:0], text...)
+	}
+	if !json.Valid(text) {
+		return json.Unmarshal(text, new(header)) // which says what is wrong
 	}
 	return nil
 }
 
-func checkVersion(_ *decoder, text []byte) error {
+// caughtUp reads the last of the tasks' ends that a summary has passed over, for its time.
+func (d *decoder) caughtUp() {
+	if len(d.lastTaskEnd) > 0 {
+		_ = readers["TaskEnd"](d, d.lastTaskEnd) // decode has reported a line that is not JSON
+		d.lastTaskEnd = nil
+	}
+}
+
+// eventName spares a usual line, which starts with the name, a second parsing.
+func eventName(text []byte) (string, error) {
+	if rest, found := bytes.CutPrefix(text, []byte(`{"Event":"`)); found {
+		if end := bytes.IndexByte(rest, '"'); end > 0 {
+			return string(rest[:end]), nil
+		}
+	}
+	var h header
+	if err := json.Unmarshal(text, &h); err != nil {
+		return "", err
+	}
+	if h.Event == "" {
+		return "", errors.New("it is no event")
+	}
+	return h.Event, nil
+}
+
+func (d *decoder) logStart(text []byte) error {
 	var start logStart
 	err := json.Unmarshal(text, &start)
 	if start.Format > Version {
 		return fmt.Errorf("the event log has version %d, and this Flint reads up to version %d: %w", start.Format, Version, ErrNewer)
 	}
+	d.summary.heartbeat = time.Duration(start.HeartbeatMillis) * time.Millisecond
 	return err
+}
+
+func (d *decoder) applicationStart(l *application) {
+	d.application.At, d.application.ID, d.application.Name, d.application.User = d.at(l.Time), l.ID, l.Name, l.User
+	d.summary.Start = event.ApplicationStarted{At: d.application.At, ID: l.ID, Name: conf.RedactText(l.Name), User: l.User}
+	d.emit(d.application)
+}
+
+func (d *decoder) applicationEnd(l *application) {
+	e := event.ApplicationEnded{At: d.at(l.Time), Outcome: event.ParseOutcome(l.Outcome), Reason: l.Reason}
+	if l.Outcome == "" {
+		e.Outcome, e.Reason = d.summary.inferOutcome(l.ExitCode)
+	}
+	d.summary.End = e
+	d.emit(e)
 }
 
 func (d *decoder) environment(l *environment) {
@@ -127,6 +200,7 @@ func (d *decoder) environment(l *environment) {
 
 func (d *decoder) jobStart(l *jobStart) {
 	e := event.JobStarted{At: d.at(l.Time), Job: l.ID, Pool: l.Properties.Pool, Group: l.Properties.Group, Stages: each(l.Stages, stageInfo.stage)}
+	e.Description = l.Properties.Description
 	if len(e.Stages) == 0 {
 		e.Stages = each(l.StageIDs, func(id int) *event.Stage { return stageInfo{ID: id, Name: fmt.Sprint("stage ", id)}.stage() })
 	}
@@ -137,10 +211,19 @@ func (d *decoder) jobStart(l *jobStart) {
 	d.emit(e)
 }
 
+// cancellation matches the error of a cancelled job in a log that has no field for that: Spark's, or an early one of Flint's.
+var cancellation = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\[\w+\] )?[Jj]ob \d+ (was )?cancelled`)
+})
+
 func (d *decoder) jobEnd(l *jobEnd) {
 	e := event.JobEnded{At: d.at(l.Time), Job: l.ID}
 	if l.Result.Result != "JobSucceeded" {
 		e.Err = errors.New(cmp.Or(l.Result.Exception, &exception{Message: l.Result.Result}).Message)
+		e.Cancelled = l.Cancelled || cancellation().MatchString(e.Err.Error())
+	}
+	if d.summary.heartbeat == 0 { // a log with heartbeats has the driver's own word on the outcome
+		d.summary.noteJobEnd(e)
 	}
 	d.emit(e)
 }
@@ -156,7 +239,7 @@ func (d *decoder) stageCompleted(l *stageChange) {
 		d.stageSubmitted(l)
 	}
 	delete(d.submitted, key)
-	d.emit(event.StageCompleted{At: at, Stage: l.Info.stage(), Attempt: l.Info.Attempt, Failure: l.Info.Failure})
+	d.emit(event.StageCompleted{At: at, Stage: l.Info.stage(), Attempt: l.Info.Attempt, Failure: l.Info.Failure, Output: task.Spread(l.Output)})
 }
 
 func (d *decoder) blockUpdated(l *blockUpdate) {
