@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/flint/flint/internal/model/event"
 	"github.com/flint/flint/internal/model/task"

@@ -1,7 +1,6 @@
 package eventlog
 
 import (
-	"cmp"
 	"fmt"
 	"sync"
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"net"
 	"net/http"
 	"os"
@@ -58,6 +59,17 @@ func TestRealFaultsAreDiagnosedFromTheLog(t *testing.T) {
 			count(one)
 			count(working(one.Union(one, one, one), always(200*ms)))
 		}, "near their data"},
+		diagnose.SampledTwice: {"local[2]", nil, func(sc *flint.Context) {
+			count(flint.SortBy(working(sc.Range(0, 1000, 1, flint.Partitions(2)), always(300*ms)), func(i int64) int64 { return -i }))
+		}, "to sample the keys"},
+		diagnose.RetryWait: {"local[2]", map[string]string{"flint.task.retryWait": "100ms"}, func(sc *flint.Context) {
+			count(flint.MapPartitions(numbers(sc, 2), func(tc *flint.TaskContext, _ iter.Seq[int64], _ func(int64) bool) error {
+				if tc.Attempt() < 2 {
+					return errors.New("503 from the orders service")
+				}
+				return nil
+			}))
+		}, "503 from the orders service"},
 		diagnose.Recomputing: {"local[2]", nil, func(sc *flint.Context) {
 			slow := working(numbers(sc, 2), always(200*ms))
 			for limit := range int64(3) {
