@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/pbnjay/memory"
@@ -68,6 +69,15 @@ func (d *daemon) open(cmd *cobra.Command) (err error) {
 
 func (d *daemon) address() *net.TCPAddr { return d.listener.Addr().(*net.TCPAddr) }
 
+// webURL returns where other machines find the pages. If these listen on every address, that is by this machine's name.
+func (d *daemon) webURL() string {
+	host, port, _ := net.SplitHostPort(strings.TrimPrefix(d.site.URL(), "http://")) // a listener gave it
+	if name, err := os.Hostname(); err == nil && net.ParseIP(host).IsUnspecified() {
+		return "http://" + net.JoinHostPort(name, port)
+	}
+	return d.site.URL()
+}
+
 func cacheFolder(name string) (string, error) {
 	cache, err := os.UserCacheDir()
 	return filepath.Join(cache, "flint", name), err
@@ -119,7 +129,7 @@ func (d *daemon) runMaster(ctx context.Context) error {
 		return err
 	}
 	url := "spark://" + net.JoinHostPort(d.host, port)
-	d.site.Serve(m.Pages(url))
+	d.site.Serve(m.Pages(url, d.webURL(), secret))
 	path, _ := api.SecretPath() // it was just read
 	slog.Info("master started", "url", url, "pages", d.site.URL(), "state", dir, "secret_file", path)
 	return m.Serve(ctx, d.listener, credentials)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,15 +29,17 @@ func clusterSettings(cmd *cobra.Command) (*conf.Settings, error) {
 
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "status [flags]",
+		Use:   "status [flags] [ID]",
 		Short: "List a standalone cluster's workers and applications",
+		Long:  "With the ID of an application or a driver, status lists its processes instead, those that have ended too.",
 		Example: `  flint status
+  flint status app-20260101120000-abcdefgh
   flint status --master spark://10.0.0.1:7077 --json`,
-		Args: cobra.NoArgs,
+		Args: cobra.MaximumNArgs(1),
 	}
 	addMasterFlag(cmd.Flags(), defaultMasterHelp)
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		settings, err := clusterSettings(cmd)
 		if err != nil {
 			return err
@@ -49,32 +52,66 @@ func statusCommand() *cobra.Command {
 			return err
 		}
 		defer master.Close()
-		cluster, err := master.Status(cmd.Context(), new(api.ID))
+		id := append(args, "")[0]
+		cluster, err := master.Status(cmd.Context(), &api.ID{Id: id})
 		if err != nil {
 			return master.Explain(cmd.Context(), err)
 		}
-		if !*asJSON {
-			return printCluster(cmd.OutOrStdout(), cluster.Summary())
+		switch summary := cluster.Summary(); {
+		case id != "" && len(cluster.Applications) == 0:
+			return fmt.Errorf("the master at %s knows no %.80q; flint status lists the ids", master.Address, id)
+		case *asJSON:
+			encoder := json.NewEncoder(cmd.OutOrStdout())
+			encoder.SetIndent("", "  ")
+			return encoder.Encode(summary)
+		case id != "":
+			return printTables(cmd.OutOrStdout(), applicationRows(summary), processRows(summary))
 		}
-		encoder := json.NewEncoder(cmd.OutOrStdout())
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(cluster.Summary())
+		return printTables(cmd.OutOrStdout(), workerRows(summary), applicationRows(summary))
 	}
 	return cmd
 }
 
-func printCluster(out io.Writer, cluster api.Summary) error {
-	workers := [][]string{{"WORKER", "STATE", "CORES USED", "MiB USED", "PLATFORM"}}
+func printTables(out io.Writer, first, second [][]string) error {
+	return printTable(out, slices.Concat(first, [][]string{{}}, second))
+}
+
+func workerRows(cluster api.Summary) [][]string {
+	rows := [][]string{{"WORKER", "STATE", "CORES USED", "MiB USED", "PLATFORM", "NOTE"}}
 	for _, w := range cluster.Workers {
-		workers = append(workers, []string{
-			w.ID, w.State, fmt.Sprint(w.UsedCores, "/", w.Cores), fmt.Sprint(w.UsedMemory/conf.MiB, "/", w.Memory/conf.MiB), w.Platform,
-		})
+		cores := fmt.Sprint(w.UsedCores, "/", w.Cores)
+		memory := fmt.Sprint(w.UsedMemory/conf.MiB, "/", w.Memory/conf.MiB)
+		note := w.Message
+		switch {
+		case w.State == api.WorkerLost:
+			cores, memory = "-", "-"
+			note = "at " + w.Ended.Format(time.DateTime) + ": " + note
+		case w.State == api.WorkerUnreachable && !w.LastHeard.IsZero():
+			note += "; last heard at " + w.LastHeard.Format(time.DateTime)
+		}
+		rows = append(rows, []string{w.ID, w.State, cores, memory, w.Platform, note})
 	}
-	applications := [][]string{{}, {"APPLICATION", "NAME", "STATE", "CORES", "SUBMITTED", "NOTE"}}
+	return rows
+}
+
+func applicationRows(cluster api.Summary) [][]string {
+	rows := [][]string{{"APPLICATION", "NAME", "STATE", "CORES", "SUBMITTED", "NOTE"}}
 	for _, a := range slices.Concat(cluster.Drivers, cluster.Applications) {
-		applications = append(applications, []string{a.ID, a.Name, a.State, strconv.FormatInt(a.Cores, 10), a.Submitted.Format(time.DateTime), a.Headline()})
+		cores := strconv.FormatInt(a.Cores, 10)
+		rows = append(rows, []string{a.ID, a.Name, a.State, cores, a.Submitted.Format(time.DateTime), a.Note()})
 	}
-	return printTable(out, append(workers, applications...))
+	return rows
+}
+
+func processRows(cluster api.Summary) [][]string {
+	rows := [][]string{{"PROCESS", "WORKER", "STATE", "CORES", "NOTE"}}
+	for _, a := range slices.Concat(cluster.Drivers, cluster.Applications) {
+		for _, p := range slices.Concat(a.EndedProcesses, a.Processes) {
+			state := strings.ToUpper(string(p.Condition))
+			rows = append(rows, []string{strconv.FormatInt(p.ID, 10), p.Worker, state, strconv.FormatInt(p.Cores, 10), p.Message})
+		}
+	}
+	return rows
 }
 
 func logsCommand() *cobra.Command {

@@ -17,16 +17,21 @@ type LastWords struct {
 	tail     []byte
 	cut      bool
 	headline string
+	line     []byte // the start of the line that has not ended
 }
 
-// Add takes the next whole lines.
-func (w *LastWords) Add(lines []byte) {
-	for line := range bytes.Lines(lines) {
-		if bytes.HasPrefix(line, []byte("panic: ")) || bytes.HasPrefix(line, []byte("fatal error: ")) {
-			w.headline = string(bytes.TrimSpace(line[:min(len(line), longestHeadline)]))
+// Add takes the next output, which may begin and end anywhere in a line: Go prints a panic in several writes.
+func (w *LastWords) Add(output []byte) {
+	for piece := range bytes.Lines(output) {
+		w.line = append(w.line, piece[:min(len(piece), longestHeadline-len(w.line))]...)
+		if bytes.HasPrefix(w.line, []byte("panic: ")) || bytes.HasPrefix(w.line, []byte("fatal error: ")) {
+			w.headline = string(bytes.TrimSpace(w.line))
+		}
+		if bytes.HasSuffix(piece, []byte("\n")) {
+			w.line = w.line[:0]
 		}
 	}
-	w.tail = append(w.tail, lines...)
+	w.tail = append(w.tail, output...)
 	if excess := len(w.tail) - keptBytes; excess > 0 {
 		w.tail, w.cut = append(w.tail[:0], w.tail[excess:]...), true
 	}

@@ -9,7 +9,7 @@ var (
 	PortRetries   = Int("spark.port.maxRetries", 16, "How many later ports the pages try.").Min(0)
 	UIHost        = String("flint.ui.host", "127.0.0.1", "The address on which the driver's pages listen.")
 	UIToken       = String("flint.ui.token", "", "The password of the web pages, with any user name. Without one they stay on loopback.")
-	UIKillEnabled = Bool("spark.ui.killEnabled", true, "Let the pages cancel jobs.")
+	UIKillEnabled = Bool("spark.ui.killEnabled", true, "Let a driver's pages cancel jobs, and a master's pages kill applications and drivers.")
 
 	RetainedJobs          = Int("spark.ui.retainedJobs", 1000, "How many jobs the pages remember.").Min(1)
 	RetainedStages        = Int("spark.ui.retainedStages", 1000, "How many stages the pages remember.").Min(1)

@@ -32,7 +32,7 @@ type Driver struct {
 
 // State is how a driver or an application fares.
 type State struct {
-	Name       string // WAITING, RUNNING, FINISHED, FAILED or KILLED
+	Name       string // WAITING, RUNNING, FINISHED, FAILED, KILLED, LOST or UNKNOWN
 	Message    string // one line
 	Ended      bool
 	ExitStatus int // not 0 if it ended in any way but success

@@ -18,7 +18,7 @@ import (
 
 	"github.com/flint/flint/internal/base/child"
 	"github.com/flint/flint/internal/base/conf"
-	"github.com/flint/flint/internal/cluster/rpc"
+	"github.com/flint/flint/internal/cluster/backend"
 	"github.com/flint/flint/internal/cluster/rpc/wire"
 	"github.com/flint/flint/internal/cluster/standalone/api"
 )
@@ -77,27 +77,26 @@ func (s standalone) Submit(ctx context.Context, d Driver) error {
 	return s.master.Explain(ctx, err)
 }
 
-// find waits for a master that is being restarted.
-func (s standalone) find(ctx context.Context, id string) (*api.Application, error) {
+// find returns the workers and one application. It waits for a master that is being restarted.
+func (s standalone) find(ctx context.Context, id string) (*api.Cluster, *api.Application, error) {
 	limited, cancel := context.WithTimeout(ctx, conf.WorkerTimeout.Get(s.settings))
 	defer cancel()
 	for {
 		cluster, err := s.master.Status(limited, &api.ID{Id: cmp.Or(id, "none")}, grpc.WaitForReady(true))
 		switch {
 		case err == nil && len(cluster.Applications) == 0:
-			return nil, fmt.Errorf("the master at %s knows no %.80q; flint status lists the ids", s.master.Address, id)
+			return nil, nil, fmt.Errorf("the master at %s knows no %.80q; flint status lists the ids", s.master.Address, id)
 		case err == nil:
-			return cluster.Applications[0], nil
+			return cluster, cluster.Applications[0], nil
 		case limited.Err() != nil || !api.Passing(err):
-			return nil, s.master.Explain(ctx, err)
+			return nil, nil, s.master.Explain(ctx, err)
 		}
 		time.Sleep(pollInterval)
 	}
 }
 
 func stateOf(a *api.Application) State {
-	headline, _, _ := strings.Cut(a.GetMessage(), "\n")
-	state := State{Name: a.GetState().String(), Message: headline, Ended: a.GetState().HasEnded()}
+	state := State{Name: a.State.String(), Message: a.Summary("").Note(), Ended: a.State.HasEnded()}
 	if state.Ended && a.State != api.State_FINISHED {
 		state.ExitStatus = max(int(a.Status), 1)
 	}
@@ -105,8 +104,11 @@ func stateOf(a *api.Application) State {
 }
 
 func (s standalone) State(ctx context.Context, id string) (State, error) {
-	a, err := s.find(ctx, id)
-	return stateOf(a), err
+	_, a, err := s.find(ctx, id)
+	if err != nil {
+		return State{}, err
+	}
+	return stateOf(a), nil
 }
 
 func (s standalone) Kill(ctx context.Context, id string) error {
@@ -122,14 +124,14 @@ func (s standalone) Follow(ctx context.Context, id string, out io.Writer, tell f
 	defer func() { time.AfterFunc(2*time.Second, stopReading) }()
 	var told string
 	for next := int64(0); ; time.Sleep(pollInterval) {
-		a, err := s.find(ctx, id)
+		cluster, a, err := s.find(ctx, id)
 		if err != nil {
 			return State{}, err
 		}
-		for ; a.Logs[next] != "" && !slices.ContainsFunc(a.Processes, func(p *api.Process) bool { return p.Id == next && !p.Running }); next++ {
+		for ; a.Logs[next] != "" && !isStarting(a, next); next++ {
 			run := next
 			copying.Go(func() {
-				if err := s.copyLog(reading, a, run, true, out); err != nil {
+				if err := s.copyLog(reading, cluster, run, true, out); err != nil {
 					tell(err.Error())
 				}
 			})
@@ -138,15 +140,15 @@ func (s standalone) Follow(ctx context.Context, id string, out io.Writer, tell f
 		if state.Ended {
 			return state, nil
 		}
-		if state.Message != told && state.Message != "" {
-			tell("the driver waits: " + state.Message)
+		if state.Message != told && a.State == api.State_WAITING && a.Message != "" {
+			tell("the driver waits: " + api.Headline(a.Message))
 		}
 		told = state.Message
 	}
 }
 
 func (s standalone) Logs(ctx context.Context, id, process string, follow bool, out io.Writer) error {
-	a, err := s.find(ctx, id)
+	cluster, a, err := s.find(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -154,7 +156,7 @@ func (s standalone) Logs(ctx context.Context, id, process string, follow bool, o
 	if process != "" {
 		n, err := strconv.ParseInt(process, 10, 64)
 		if err != nil || a.Logs[n] == "" {
-			return fmt.Errorf("%s has no executor %q; it has %v", id, process, ids)
+			return fmt.Errorf("%w: %s has no executor %q; it has %v", backend.ErrNoLog, id, process, ids)
 		}
 		ids = []int64{n}
 	}
@@ -162,23 +164,22 @@ func (s standalone) Logs(ctx context.Context, id, process string, follow bool, o
 		if len(ids) > 1 {
 			fmt.Fprintf(out, "==> %s %d <==\n", id, n)
 		}
-		err = errors.Join(err, s.copyLog(ctx, a, n, follow && i == len(ids)-1, out))
+		err = errors.Join(err, s.copyLog(ctx, cluster, n, follow && i == len(ids)-1, out))
 	}
 	return err
 }
 
-func (s standalone) copyLog(ctx context.Context, a *api.Application, process int64, follow bool, out io.Writer) error {
-	conn, err := s.master.Credentials.Dial(a.Logs[process])
-	if err != nil {
-		return err
+// copyLog copies that of a process of the cluster's one application.
+func (s standalone) copyLog(ctx context.Context, cluster *api.Cluster, process int64, follow bool, out io.Writer) error {
+	a := cluster.Applications[0]
+	request := &api.LogRequest{Application: a.Request.Id, Process: process, Follow: follow}
+	err := api.CopyLog(ctx, s.master.Credentials, cluster.LogKeepers(a.Logs[process]), request, out)
+	if errors.Is(err, backend.ErrNoLog) && isStarting(a, process) {
+		return nil // it has printed nothing so far
 	}
-	defer conn.Close()
-	stream, err := api.NewLogsClient(conn).Read(ctx, &api.LogRequest{Application: a.Request.Id, Process: process, Follow: follow})
-	if err == nil {
-		err = api.ReceiveChunks(out, stream.Recv)
-	}
-	if err != nil {
-		return fmt.Errorf("the worker at %s gives no more of %s/%d.log in its work folder: %w", a.Logs[process], a.Request.Id, process, rpc.Plain(ctx, err))
-	}
-	return nil
+	return err
+}
+
+func isStarting(a *api.Application, process int64) bool {
+	return slices.ContainsFunc(a.Processes, func(p *api.Process) bool { return p.Id == process && !p.Running })
 }

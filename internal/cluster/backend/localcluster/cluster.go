@@ -30,6 +30,7 @@ type cluster struct {
 	program  program
 	template agent.Assignment // whose Dirs are the parents of the executors' own
 	lastID   atomic.Int64
+	logs     logs
 
 	closing chan struct{}
 	seats   sync.WaitGroup // their goroutines, and the removal of dead executors' files

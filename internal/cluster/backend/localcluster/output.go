@@ -26,6 +26,7 @@ type output struct {
 	muted   bool
 	scratch []byte
 	last    child.LastWords
+	kept    *transcript
 }
 
 type pipe struct {
@@ -35,8 +36,8 @@ type pipe struct {
 	partial           []byte // a line that has not ended
 }
 
-func newOutput(stdout, stderr io.Writer) (o *output, err error) {
-	o = &output{muted: true, scratch: make([]byte, pipeSize)}
+func newOutput(stdout, stderr io.Writer, kept *transcript) (o *output, err error) {
+	o = &output{muted: true, kept: kept, scratch: make([]byte, pipeSize)}
 	if o.stdout, err = newPipe(stdout); err != nil {
 		return nil, err
 	}
@@ -98,6 +99,7 @@ func (o *output) pass(p *pipe, n int) {
 		return
 	}
 	o.last.Add(p.partial[:n])
+	o.kept.add(p.partial[:n])
 	if !o.muted {
 		_, _ = p.to.Write(p.partial[:n]) // a task's print has no error to return either
 	}

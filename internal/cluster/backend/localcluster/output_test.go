@@ -21,7 +21,7 @@ func (w *writes) Write(p []byte) (int, error) {
 
 func TestOutputComesInWholeLinesFromTheHandOverOn(t *testing.T) {
 	var got writes
-	out, err := newOutput(&got, io.Discard)
+	out, err := newOutput(&got, io.Discard, new(transcript))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +39,7 @@ func TestOutputComesInWholeLinesFromTheHandOverOn(t *testing.T) {
 
 func TestAnEndlessLineIsNotHoarded(t *testing.T) {
 	var got writes
-	out, err := newOutput(&got, io.Discard)
+	out, err := newOutput(&got, io.Discard, new(transcript))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -78,7 +78,9 @@ func (s *seat) live() death {
 		}
 	})
 
-	out, err := newOutput(s.config.Stdout, s.config.Stderr)
+	stdout, stderr := s.terminalFor(assignment.ID)
+	out, err := newOutput(stdout, stderr, s.logs.open(assignment.ID))
+	defer s.logs.retire(assignment.ID, conf.RetainedDeadExecutors.Get(s.config.Settings))
 	if err != nil {
 		return death{reason: "its output could not be opened: " + err.Error(), early: true}
 	}

@@ -39,12 +39,16 @@ type Hub struct {
 	// verdictWait is how long a launcher has to say why a connection closed, before the loss is reported without it.
 	verdictWait time.Duration
 
-	mu    sync.Mutex
-	peers map[string]*Peer // from Expect until Lost
+	mu      sync.Mutex
+	peers   map[string]*Peer // from Expect until Lost
+	logURLs string           // what comes before an executor's id in the address of its log, if it has one
 }
 
+// Service registers one more that the hub's port offers.
+type Service func(grpc.ServiceRegistrar)
+
 // Listen opens a hub at host:port for the holders of secret.
-func Listen(config backend.Config, address string, secret rpc.Secret) (*Hub, error) {
+func Listen(config backend.Config, address string, secret rpc.Secret, others ...Service) (*Hub, error) {
 	credentials, err := rpc.NewCredentials(secret)
 	if err != nil {
 		return nil, err
@@ -59,6 +63,9 @@ func Listen(config backend.Config, address string, secret rpc.Secret) (*Hub, err
 		closing: make(chan struct{}), peers: map[string]*Peer{}, verdictWait: 200 * time.Millisecond,
 	}
 	wire.RegisterDriverServer(h.server, service{hub: h})
+	for _, register := range others {
+		register(h.server)
+	}
 	h.running.Go(func() { _, _ = ship.BinaryHash() }) // while executors start; Register reports an error
 	h.running.Go(func() {
 		if err := h.server.Serve(listener); err != nil {
@@ -69,9 +76,9 @@ func Listen(config backend.Config, address string, secret rpc.Secret) (*Hub, err
 }
 
 // ListenAsSet is Listen at the driver's address of the settings, or else at host. It also returns where executors reach the hub.
-func ListenAsSet(config backend.Config, host string, secret rpc.Secret) (*Hub, string, error) {
+func ListenAsSet(config backend.Config, host string, secret rpc.Secret, others ...Service) (*Hub, string, error) {
 	s := config.Settings
-	h, err := Listen(config, net.JoinHostPort(cmp.Or(conf.DriverBind.Get(s), host), strconv.Itoa(conf.DriverPort.Get(s))), secret)
+	h, err := Listen(config, net.JoinHostPort(cmp.Or(conf.DriverBind.Get(s), host), strconv.Itoa(conf.DriverPort.Get(s))), secret, others...)
 	if err != nil {
 		return nil, "", fmt.Errorf("%w; see %s and %s", err, conf.DriverBind.Name(), conf.DriverPort.Name())
 	}
@@ -81,6 +88,13 @@ func ListenAsSet(config backend.Config, host string, secret rpc.Secret) (*Hub, s
 
 // Address returns the host:port on which the hub listens.
 func (h *Hub) Address() string { return h.address }
+
+// SetLogURLs has each executor that joins from now on announced with the LogURL that is prefix and its id.
+func (h *Hub) SetLogURLs(prefix string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.logURLs = prefix
+}
 
 // Launch implements backend.Orders.
 func (h *Hub) Launch(executor string, attempt task.Attempt, stage *backend.Stage) {

@@ -88,6 +88,9 @@ func (p *Peer) announce(self task.Executor) {
 	defer p.hub.mu.Unlock()
 	if p.hub.peers[p.id] == p {
 		p.joined, p.joinedAt = true, time.Now()
+		if p.hub.logURLs != "" {
+			self.LogURL = p.hub.logURLs + p.id
+		}
 		p.hub.driver.ExecutorAdded(self)
 	}
 }

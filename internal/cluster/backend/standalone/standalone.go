@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"math"
 	"os"
 	"strconv"
@@ -15,15 +13,17 @@ import (
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/grpc"
+
 	"github.com/flint/flint/internal/base/appfiles"
 	"github.com/flint/flint/internal/base/child"
 	"github.com/flint/flint/internal/base/conf"
 	"github.com/flint/flint/internal/cluster/backend"
 	"github.com/flint/flint/internal/cluster/backend/agent"
 	"github.com/flint/flint/internal/cluster/backend/remote"
-	"github.com/flint/flint/internal/cluster/manager"
 	"github.com/flint/flint/internal/cluster/rpc/wire"
 	"github.com/flint/flint/internal/cluster/standalone/api"
+	"github.com/flint/flint/internal/cluster/standalone/tunnel"
 	"github.com/flint/flint/internal/scheduler/sched"
 )
 
@@ -41,6 +41,7 @@ type cluster struct {
 	request *api.Request
 	target  atomic.Int64
 	leaving atomic.Bool
+	pages   tunnel.Server
 
 	unlink   context.CancelFunc
 	unlinked chan struct{}
@@ -52,12 +53,19 @@ type cluster struct {
 	byWorker  map[string][]string // the executors whose files a worker has
 	idleSince time.Time           // since when there has been no executor, and a reason for that
 	warned    string
+
+	site    *api.Site
+	ending  *api.Ending       // how the application ends, if it does so now; nil if that is not known
+	heard   *api.Ending       // the ending that the master has
+	linked  bool              // the master is within reach
+	workers map[string]string // the address of each that has the application
 }
 
 // Start registers the application, and waits until its first executors have joined.
 func Start(ctx context.Context, config backend.Config) (_ backend.Backend, err error) {
 	s := config.Settings
 	c := &cluster{config: config, unlinked: make(chan struct{}), byWorker: map[string][]string{}}
+	c.site = &api.Site{EventLog: conf.EventLogEnabled.Get(s)}
 	if c.master, err = api.Connect(ctx, s.Master().Address); err != nil {
 		return nil, err
 	}
@@ -84,6 +92,7 @@ func Start(ctx context.Context, config backend.Config) (_ backend.Backend, err e
 		err = cmp.Or(c.Failure(), context.Cause(ctx))
 	}
 	if err != nil {
+		c.SetOutcome(config.OutcomeOf(err))
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
@@ -108,7 +117,8 @@ func (c *cluster) prepare(ctx context.Context) error {
 	if err := c.master.Share(ctx, c.request, program, files); err != nil {
 		return err
 	}
-	hub, address, err := remote.ListenAsSet(c.config, c.master.Local.String(), c.master.Secret.For(c.config.ID))
+	offerPages := func(server grpc.ServiceRegistrar) { api.RegisterPagesServer(server, &c.pages) }
+	hub, address, err := remote.ListenAsSet(c.config, c.master.Local.String(), c.master.Secret.For(c.config.ID), offerPages)
 	if err != nil {
 		return err
 	}
@@ -120,6 +130,7 @@ func (c *cluster) state() *api.DriverState {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	state := &api.DriverState{Request: c.request, Target: c.target.Load(), Seen: c.seen, Leaving: c.leaving.Load()}
+	state.Site, state.Ending = c.site, c.ending
 	for _, id := range c.Wanted() {
 		n, _ := strconv.ParseInt(id, 10, 64) // apply made it
 		state.Wanted = append(state.Wanted, n)
@@ -134,13 +145,18 @@ func (c *cluster) apply(grant *api.Grant) {
 	defer c.granted()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.answered = true
 	app := grant.Application
+	c.answered = true
+	c.linked = !app.State.HasEnded()
+	c.heard, c.workers = app.Standing, app.Workers
 	if c.leaving.Load() {
 		return
 	} else if app.State.HasEnded() {
-		c.Fail(fmt.Errorf("the master ended the application: %s", app.Message))
+		c.Fail(endedByMaster(app))
 		return
+	}
+	if grant.MasterWebUrl != "" {
+		c.SetLogURLs(grant.MasterWebUrl + api.LogsPath(c.config.ID))
 	}
 	for _, p := range app.Processes {
 		c.follow(p)
@@ -182,6 +198,7 @@ func (c *cluster) follow(p *api.Process) {
 func (c *cluster) broken(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.linked = false
 	if !c.leaving.Load() {
 		c.warnThenFail(err.Error(), conf.WorkerTimeout.Get(c.config.Settings))
 	}
@@ -208,16 +225,6 @@ func (c *cluster) warnThenFail(reason string, limit time.Duration) {
 	}
 }
 
-// Log implements backend.Logged.
-func (c *cluster) Log(ctx context.Context, executor string, out io.Writer) error {
-	m, err := manager.Standalone(ctx, c.config.Settings)
-	if err != nil {
-		return err
-	}
-	defer m.Close()
-	return m.Logs(ctx, c.config.ID, executor, false, out)
-}
-
 // SetTarget implements backend.Elastic.
 func (c *cluster) SetTarget(executors int) {
 	if c.target.Swap(int64(executors)) != int64(executors) {
@@ -232,6 +239,7 @@ func (c *cluster) Close() error {
 	select {
 	case <-c.unlinked:
 	case <-time.After(api.Heartbeat):
+		c.relayEnding()
 	}
 	c.unlink()
 	<-c.unlinked

@@ -6,7 +6,16 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/flint/flint/internal/cluster/standalone/api"
+)
+
+const (
+	// rememberedWorkers is how many workers that have gone are listed.
+	rememberedWorkers = 200
+	// missedHeartbeats is after how many a party is shown as out of reach, although its connection is open.
+	missedHeartbeats = 5
 )
 
 // cluster is all that the master knows. It does no I/O but for logging, and is told the time.
@@ -15,29 +24,33 @@ type cluster struct {
 	defaultCores int64
 	retained     int
 	timeout      time.Duration
+	formerFor    time.Duration // how long a worker that has gone is listed
+	webURL       string        // where browsers find the master's pages
 
 	now     time.Time
 	workers map[string]*worker
-	running []*application // oldest first
-	ended   []*application // in the order of their ends
+	former  []*api.WorkerStatus // in the order of their ends
+	running []*application      // oldest first
+	ended   []*application      // in the order of their ends
 }
 
 // contact is the master's side of a worker's or a driver's link.
 type contact struct {
 	session int // 0 while there is none
 	heard   time.Time
+	awaited bool // it is known from the journal only, and may merely not have found this master yet
 }
 
 type worker struct {
 	*api.Worker
 	contact
-	awaited bool // it is known from the journal only, and may merely not have found this master yet
 }
 
 type application struct {
 	*api.Application
 	contact
 	setbacks map[string]setback // by worker; a submission's are all under ""
+	sealed   bool               // it has ended, and the journal has it as it is
 }
 
 // setback keeps a process that dies at once from being started again at once.
@@ -65,26 +78,6 @@ func (c *cluster) add(request *api.Request) *application {
 	return a
 }
 
-func (c *cluster) end(a *application, state api.State, message string) {
-	if a.State.HasEnded() {
-		return
-	}
-	slog.Info("application ended", "id", a.Request.Id, "state", state)
-	a.State, a.Message, a.Ended, a.Processes, a.Workers, a.setbacks = state, message, c.now.UnixNano(), nil, nil, nil
-	a.Request = summary(a.Request)
-	c.running, c.ended = slices.DeleteFunc(c.running, func(other *application) bool { return other == a }), append(c.ended, a)
-	c.ended = slices.Delete(c.ended, 0, max(0, len(c.ended)-c.retained))
-	c.endChildren(a)
-}
-
-func (c *cluster) endChildren(driver *application) {
-	for _, child := range slices.Clone(c.running) {
-		if child.Request.Parent == driver.Request.Id {
-			c.end(child, api.State_KILLED, "its driver ended")
-		}
-	}
-}
-
 // summary leaves out what may hold a secret.
 func summary(r *api.Request) *api.Request {
 	return &api.Request{Id: r.Id, Name: r.Name, Platform: r.Platform, Cores: r.Cores, Memory: r.Memory, Parent: r.Parent, Submission: r.Submission, Supervise: r.Supervise}
@@ -94,60 +87,96 @@ func summary(r *api.Request) *api.Request {
 func (c *cluster) hearWorker(state *api.WorkerState, session int) bool {
 	id := state.Worker.Id
 	if c.workers[id] == nil {
-		for _, former := range c.workers {
-			if former.Address == state.Worker.Address {
-				c.loseWorker(former, "was restarted")
-			}
-		}
-		slog.Info("worker joined", "id", id, "cores", state.Worker.Cores, "memory", state.Worker.Memory)
+		c.welcome(state.Worker)
 	}
-	c.workers[id] = &worker{Worker: state.Worker, contact: contact{session, c.now}}
+	// What a new connection first tells may have happened long ago. Otherwise the master trusts its own clock more.
+	late := c.workers[id] == nil || c.workers[id].session != session
+	c.workers[id] = &worker{Worker: state.Worker, contact: contact{session: session, heard: c.now}}
+	for application, reported := range state.Applications {
+		if a := c.find(application); a != nil && reported.Ending != nil {
+			c.hearEnding(a, reported.Ending, c.timeOf(a, reported.Ending.Time))
+		}
+	}
 	for _, a := range slices.Clone(c.running) {
 		for _, reported := range state.Applications[a.Request.Id].GetProcesses() {
-			if i := slices.IndexFunc(a.Processes, func(p *api.Process) bool { return p.Id == reported.Id && p.Worker == id }); i >= 0 {
-				a.Processes[i].Running = reported.Running
-				c.endProcess(a, a.Processes[i], reported.End)
-			}
+			c.hearProcess(a, id, reported, late)
 		}
 	}
 	if state.Leaving {
-		c.loseWorker(c.workers[id], "was stopped")
+		c.removeWorker(c.workers[id], api.State_FINISHED, "was stopped")
 	}
 	return !state.Leaving
 }
 
-func (c *cluster) loseWorker(w *worker, how string) {
+func (c *cluster) hearProcess(a *application, worker string, reported *api.Process, late bool) {
+	i := slices.IndexFunc(a.Processes, func(p *api.Process) bool { return p.Id == reported.Id && p.Worker == worker })
+	if i < 0 {
+		return
+	}
+	a.Processes[i].Running = reported.Running
+	if reported.End == nil {
+		return
+	}
+	end := proto.CloneOf(reported.End)
+	end.Time = c.now.UnixNano()
+	if late {
+		end.Time = c.timeOf(a, reported.End.Time)
+	}
+	c.endProcess(a, a.Processes[i], end)
+}
+
+// timeOf keeps a time from another machine's clock within the life of an application. 0, for unknown, stays 0.
+func (c *cluster) timeOf(a *application, reported int64) int64 {
+	if reported == 0 {
+		return 0
+	}
+	return min(max(reported, a.Submitted), c.now.UnixNano())
+}
+
+// welcome makes room for a worker that the master does not have.
+func (c *cluster) welcome(newcomer *api.Worker) {
+	for _, w := range c.workers {
+		if w.Address == newcomer.Address {
+			c.removeWorker(w, api.State_LOST, "was restarted")
+		}
+	}
+	// One that was only cut off comes back under its old id.
+	c.former = slices.DeleteFunc(c.former, func(w *api.WorkerStatus) bool { return w.Worker.Id == newcomer.Id })
+	slog.Info("worker joined", "id", newcomer.Id, "cores", newcomer.Cores, "memory", newcomer.Memory)
+}
+
+// removeWorker ends a worker's processes. state is LOST, or FINISHED for a worker that said that it was leaving.
+func (c *cluster) removeWorker(w *worker, state api.State, how string) {
 	slog.Warn("worker "+how, "id", w.Id)
 	delete(c.workers, w.Id)
+	now := c.now.UnixNano()
+	record := &api.WorkerStatus{Worker: w.Worker, Heard: w.lastHeard(), End: &api.End{State: state, Reason: "it " + how, Time: now}}
+	c.former = keepLatest(append(c.former, record), rememberedWorkers)
+
+	end := &api.End{State: state, Reason: fmt.Sprintf("its worker %s %s", w.Id, how), Status: 1, ByWorker: true, Time: now}
+	if state == api.State_FINISHED {
+		end.State = api.State_KILLED
+	}
 	for _, a := range slices.Clone(c.running) {
 		delete(a.Workers, w.Id)
 		for _, p := range slices.Clone(a.Processes) {
 			if p.Worker == w.Id {
-				c.endProcess(a, p, &api.End{Reason: fmt.Sprintf("its worker %s %s", w.Id, how), Status: 1, ByWorker: true})
+				c.endProcess(a, p, end)
 			}
 		}
 	}
 }
 
-// endProcess frees a process's resources. An executor's record stays until its driver has seen it.
-func (c *cluster) endProcess(a *application, p *api.Process, end *api.End) {
-	if end == nil || p.End != nil {
-		return
+func keepLatest[T any](list []T, limit int) []T {
+	return slices.Delete(list, 0, max(0, len(list)-limit))
+}
+
+// lastHeard is in Unix nanoseconds, and 0 if this master has not heard the party.
+func (c contact) lastHeard() int64 {
+	if c.awaited {
+		return 0
 	}
-	p.End = end
-	switch {
-	case !a.Request.Submission:
-		c.setBack(a, p.Worker, 50*time.Millisecond)
-	case end.Status != 0 && a.Request.Supervise:
-		a.Processes = nil
-		c.endChildren(a)
-		c.setBack(a, "", time.Second)
-	case end.Status != 0:
-		a.Status = end.Status
-		c.end(a, api.State_FAILED, end.Reason)
-	default:
-		c.end(a, api.State_FINISHED, "")
-	}
+	return c.heard.UnixNano()
 }
 
 func (c *cluster) setBack(a *application, worker string, step time.Duration) {
@@ -168,35 +197,71 @@ func (c *cluster) setBack(a *application, worker string, step time.Duration) {
 
 // hearDriver takes a driver's state.
 func (c *cluster) hearDriver(a *application, state *api.DriverState, session int) {
-	if a.contact = (contact{session, c.now}); a.State.HasEnded() {
+	a.contact = contact{session: session, heard: c.now}
+	if a.State.HasEnded() {
 		return
 	}
 	a.Target, a.Admitted = state.Target, state.Seen
-	a.Processes = slices.DeleteFunc(a.Processes, func(p *api.Process) bool { return p.Id < state.Seen && !slices.Contains(state.Wanted, p.Id) })
+	a.Site, a.Standing = state.Site, state.Ending
+	now := c.now.UnixNano()
 	switch {
 	case state.Failure != "":
-		c.end(a, api.State_FAILED, state.Failure)
+		c.end(a, verdict{state: api.State_FAILED, reason: state.Failure, time: now})
+	case state.Leaving && state.Ending != nil:
+		c.hearEnding(a, state.Ending, now)
 	case state.Leaving:
-		c.end(a, api.State_FINISHED, "")
+		c.end(a, verdict{state: api.State_FINISHED, time: now})
+	default:
+		c.release(a, state)
 	}
+}
+
+// release drops the executors that a driver is done with.
+func (c *cluster) release(a *application, state *api.DriverState) {
+	a.Processes = slices.DeleteFunc(a.Processes, func(p *api.Process) bool {
+		unwanted := p.Id < state.Seen && !slices.Contains(state.Wanted, p.Id)
+		if unwanted && p.End == nil {
+			a.remember(p, c.releaseEnd(p))
+		}
+		return unwanted
+	})
+}
+
+func (c *cluster) releaseEnd(p *api.Process) *api.End {
+	if w := c.workers[p.Worker]; w == nil || !c.answers(w.contact) {
+		return &api.End{State: api.State_LOST, Reason: "its worker " + p.Worker + " was out of reach", Time: c.now.UnixNano()}
+	}
+	const reason = "its driver gave it back, because it was idle or did not answer"
+	return &api.End{State: api.State_FINISHED, Reason: reason, Time: c.now.UnixNano()}
+}
+
+// answers reports whether a party is connected, and has not missed several heartbeats.
+func (c *cluster) answers(party contact) bool {
+	return party.session != 0 && c.now.Sub(party.heard) <= missedHeartbeats*api.Heartbeat
 }
 
 // expire gives up on the workers and drivers that have been silent for too long.
 func (c *cluster) expire() {
 	for _, w := range c.workers {
-		if c.now.Sub(w.heard) > c.timeout {
-			c.loseWorker(w, fmt.Sprint("was silent for ", c.timeout))
+		if c.now.Sub(w.heard) <= c.timeout {
+			continue
 		}
+		how := fmt.Sprint("was silent for ", c.timeout)
+		if w.awaited {
+			how = fmt.Sprint("did not come back within ", c.timeout, " of the master's start")
+		}
+		c.removeWorker(w, api.State_LOST, how)
 	}
+	c.former = slices.DeleteFunc(c.former, func(w *api.WorkerStatus) bool {
+		return c.now.Sub(api.Time(w.End.Time)) > c.formerFor
+	})
 	for _, a := range slices.Clone(c.running) {
-		// Executors end when their driver does, which shows that it is more than out of reach.
-		deserted := a.session == 0 && len(a.Processes) > 0 && !slices.ContainsFunc(a.Processes, func(p *api.Process) bool { return p.End == nil || p.End.Status != 0 })
 		switch {
 		case a.Request.Submission:
-		case deserted:
-			c.end(a, api.State_FAILED, "its driver went away without closing its context")
+		case c.deserted(a):
+			c.end(a, c.desertion(a))
 		case c.now.Sub(a.heard) > c.timeout:
-			c.end(a, api.State_FAILED, fmt.Sprint("its driver was silent for ", c.timeout))
+			c.end(a, c.silence(a))
 		}
 	}
 }

@@ -18,13 +18,16 @@ import (
 	"github.com/flint/flint/internal/cluster/standalone/api"
 )
 
-// StateVersion is that of the stored state: a bbolt file with one bucket, which has the version,
-// and an api.Worker or an api.Application under each of the other keys.
-const StateVersion = 1
+// StateVersion is that of the stored state: a bbolt file with one bucket, which has the version, and under each of
+// the other keys an api.Worker, an api.Application, or the api.WorkerStatus of a worker that has gone.
+//
+// Version 1 had no workers that have gone, and fewer fields and states. So it is read as it is.
+const StateVersion = 2
 
 const (
 	versionKey   = "version"
 	workerPrefix = "worker/"
+	formerPrefix = "former-worker/"
 	appPrefix    = "application/"
 )
 
@@ -34,7 +37,6 @@ var bucketName = []byte("state")
 type journal struct {
 	db    *bolt.DB
 	saved map[string][]byte
-	final map[string]bool // records that have been saved for the last time
 }
 
 // openJournal reads the state in dir into c.
@@ -46,12 +48,13 @@ func openJournal(dir string, c *cluster) (*journal, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("open %s (remove it to start with no state): %w", path, err)
 	}
-	j := &journal{db: db, saved: map[string][]byte{}, final: map[string]bool{}}
+	j := &journal{db: db, saved: map[string][]byte{}}
 	if err := db.Update(func(tx *bolt.Tx) error { return j.load(tx, c) }); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
 	}
 	slices.SortFunc(c.running, func(a, b *application) int { return cmp.Compare(a.Submitted, b.Submitted) })
 	slices.SortFunc(c.ended, func(a, b *application) int { return cmp.Compare(a.Ended, b.Ended) })
+	slices.SortFunc(c.former, func(a, b *api.WorkerStatus) int { return cmp.Compare(a.End.Time, b.End.Time) })
 	return j, nil
 }
 
@@ -60,35 +63,58 @@ func (j *journal) load(tx *bolt.Tx, c *cluster) error {
 	if err != nil {
 		return err
 	}
-	version := string(bucket.Get([]byte(versionKey)))
-	if version == "" {
-		return bucket.Put([]byte(versionKey), []byte(strconv.Itoa(StateVersion)))
-	} else if version != strconv.Itoa(StateVersion) {
-		return fmt.Errorf("it holds a master's state of version %s, and this Flint reads version %d: use a newer one", version, StateVersion)
+	version, current := string(bucket.Get([]byte(versionKey))), strconv.Itoa(StateVersion)
+	if version != "" && version != "1" && version != current {
+		return fmt.Errorf("it holds a master's state of version %s, and this Flint reads up to version %s: use a newer one", version, current)
 	}
-	return bucket.ForEach(func(k, value []byte) error {
-		switch key := string(k); {
-		case strings.HasPrefix(key, workerPrefix):
-			w := &worker{Worker: new(api.Worker), awaited: true}
-			err = proto.Unmarshal(value, w.Worker)
-			c.workers[w.Id], j.saved[key] = w, nil
-		case strings.HasPrefix(key, appPrefix):
-			a := &application{Application: new(api.Application)}
-			if err, j.saved[key] = proto.Unmarshal(value, a.Application), nil; a.State.HasEnded() {
-				c.ended = append(c.ended, a)
-			} else {
-				c.running = append(c.running, a)
-			}
-		}
+	if err := bucket.Put([]byte(versionKey), []byte(current)); err != nil {
 		return err
+	}
+	return bucket.ForEach(func(key, value []byte) error {
+		if string(key) == versionKey {
+			return nil
+		}
+		j.saved[string(key)] = nil
+		return restore(c, string(key), value)
 	})
+}
+
+// restore adds a stored record to c.
+func restore(c *cluster, key string, value []byte) error {
+	switch {
+	case strings.HasPrefix(key, workerPrefix):
+		w := &worker{Worker: new(api.Worker), contact: contact{awaited: true}}
+		if err := proto.Unmarshal(value, w.Worker); err != nil {
+			return err
+		}
+		c.workers[w.Id] = w
+	case strings.HasPrefix(key, formerPrefix):
+		w := &api.WorkerStatus{Worker: new(api.Worker), End: new(api.End)}
+		if err := (proto.UnmarshalOptions{Merge: true}).Unmarshal(value, w); err != nil {
+			return err
+		}
+		c.former = append(c.former, w)
+	case strings.HasPrefix(key, appPrefix):
+		a := &application{Application: new(api.Application), contact: contact{awaited: true}}
+		if err := proto.Unmarshal(value, a.Application); err != nil {
+			return err
+		}
+		if a.State.HasEnded() {
+			c.ended = append(c.ended, a)
+		} else {
+			c.running = append(c.running, a)
+		}
+	}
+	return nil
 }
 
 // save writes what has changed, and reports whether anything had.
 func (j *journal) save(c *cluster) (changed bool, err error) {
 	current, writes := make(map[string][]byte, len(j.saved)), map[string][]byte{}
-	note := func(key string, record proto.Message) {
-		if current[key] = j.saved[key]; j.final[key] {
+	// A sealed record has not changed since it was saved, and need not be encoded again.
+	note := func(key string, record proto.Message, sealed bool) {
+		current[key] = j.saved[key]
+		if sealed {
 			return
 		}
 		value, marshalErr := proto.MarshalOptions{Deterministic: true}.Marshal(record)
@@ -97,15 +123,17 @@ func (j *journal) save(c *cluster) (changed bool, err error) {
 		}
 	}
 	for id, w := range c.workers {
-		note(workerPrefix+id, w.Worker)
+		note(workerPrefix+id, w.Worker, false)
+	}
+	for _, w := range c.former {
+		note(formerPrefix+w.Worker.Id, w, false)
 	}
 	for _, a := range slices.Concat(c.running, c.ended) {
-		note(appPrefix+a.Request.Id, a.Application)
+		note(appPrefix+a.Request.Id, a.Application, a.sealed)
 	}
 	for key := range j.saved {
 		if _, kept := current[key]; !kept {
 			writes[key] = nil
-			delete(j.final, key)
 		}
 	}
 	if err != nil || len(writes) == 0 {
@@ -116,7 +144,7 @@ func (j *journal) save(c *cluster) (changed bool, err error) {
 	}
 	j.saved = current
 	for _, a := range c.ended {
-		j.final[appPrefix+a.Request.Id] = true
+		a.sealed = true
 	}
 	return true, nil
 }

@@ -21,7 +21,8 @@ const tick = 50 * time.Millisecond
 // Master is a master's state and its service.
 type Master struct {
 	api.UnimplementedMasterServer
-	files store.Store
+	files    store.Store
+	settings *conf.Settings
 
 	mu       sync.Mutex
 	cluster  cluster
@@ -33,10 +34,14 @@ type Master struct {
 
 // Open reads the state in dir, if there is any. Serve must follow.
 func Open(dir string, s *conf.Settings) (m *Master, err error) {
-	m = &Master{files: store.Store(filepath.Join(dir, "files")), news: make(chan struct{}), cluster: cluster{
+	m = &Master{files: store.Store(filepath.Join(dir, "files")), settings: s, news: make(chan struct{}), cluster: cluster{
 		spreadOut: conf.SpreadOut.Get(s), defaultCores: int64(conf.DefaultCores.Get(s)), retained: conf.RetainedApplications.Get(s),
-		timeout: conf.WorkerTimeout.Get(s), now: time.Now(), workers: map[string]*worker{},
+		timeout: conf.WorkerTimeout.Get(s), formerFor: conf.FormerWorkerLifetime.Get(s),
+		now: time.Now(), workers: map[string]*worker{},
 	}}
+	if err := checkWebAddresses(s); err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}

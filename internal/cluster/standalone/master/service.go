@@ -192,22 +192,31 @@ func (m *Master) Submit(_ context.Context, request *api.Request) (_ *api.Nothing
 }
 
 // Kill implements api.MasterServer.
-func (m *Master) Kill(_ context.Context, id *api.ID) (_ *api.Nothing, err error) {
+func (m *Master) Kill(_ context.Context, id *api.ID) (*api.Nothing, error) {
+	return new(api.Nothing), m.kill(id.Id, "with flint submit --kill")
+}
+
+func (m *Master) kill(id, how string) (err error) {
 	failure := m.change(func(c *cluster) {
-		if a := c.find(id.Id); a != nil {
-			c.end(a, api.State_KILLED, "it was killed")
+		if a := c.find(id); a != nil {
+			c.kill(a, how)
 		} else {
-			err = status.Errorf(codes.NotFound, "it knows no %.80q; flint status lists the ids", id.Id)
+			err = status.Errorf(codes.NotFound, "it knows no %.80q; flint status lists the ids", id)
 		}
 	})
-	return new(api.Nothing), cmp.Or(failure, err)
+	return cmp.Or(failure, err)
 }
 
 // Status implements api.MasterServer.
 func (m *Master) Status(_ context.Context, id *api.ID) (*api.Cluster, error) {
+	return m.snapshot(id.Id), nil
+}
+
+// snapshot returns the workers, and one application or, if id is empty, all.
+func (m *Master) snapshot(id string) *api.Cluster {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.cluster.status(id.Id), nil
+	return m.cluster.status(id)
 }
 
 // Upload implements api.MasterServer.

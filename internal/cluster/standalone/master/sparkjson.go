@@ -17,6 +17,7 @@ const javaDate = "Mon Jan 02 15:04:05 MST 2006"
 // Spark's fields have memory in MiB and times in milliseconds, and its totals are those of the workers that are alive.
 type masterJSON struct {
 	Workers      []workerJSON             `json:"workers"`
+	Stopped      []api.WorkerSummary      `json:"stoppedWorkers,omitempty"`
 	Applications []api.ApplicationSummary `json:"applications"`
 	Drivers      []api.ApplicationSummary `json:"drivers"`
 
@@ -68,7 +69,8 @@ type sparkDriver struct {
 func newMasterJSON(url string, cluster *api.Cluster, now time.Time) masterJSON {
 	summary := cluster.Summary()
 	m := masterJSON{
-		Workers: []workerJSON{}, Applications: summary.Applications, Drivers: summary.Drivers, URL: url, Status: "ALIVE",
+		Workers: []workerJSON{}, Stopped: summary.StoppedWorkers,
+		Applications: summary.Applications, Drivers: summary.Drivers, URL: url, Status: "ALIVE",
 		ActiveApps: []sparkApplication{}, CompletedApps: []sparkApplication{},
 		ActiveDrivers: []sparkDriver{}, CompletedDrivers: []sparkDriver{},
 	}
@@ -92,10 +94,12 @@ func (m *masterJSON) addWorker(w api.WorkerSummary) {
 	// A worker's address is that of its listener, so both parts are there.
 	host, portText, _ := net.SplitHostPort(w.Address)
 	port, _ := strconv.Atoi(portText)
-	m.Workers = append(m.Workers, workerJSON{
-		WorkerSummary: w, Host: host, Port: port, WebUIAddress: w.WebURL, CoresUsed: w.UsedCores, CoresFree: w.Cores - w.UsedCores,
-	})
-	if w.State == "ALIVE" {
+	entry := workerJSON{WorkerSummary: w, Host: host, Port: port, WebUIAddress: w.WebURL, CoresUsed: w.UsedCores}
+	if w.State != api.WorkerLost {
+		entry.CoresFree = w.Cores - w.UsedCores
+	}
+	m.Workers = append(m.Workers, entry)
+	if w.State == api.WorkerAlive {
 		m.AliveWorkers++
 		m.Cores += w.Cores
 		m.CoresUsed += w.UsedCores
@@ -111,6 +115,9 @@ func (m *masterJSON) addApplication(a api.ApplicationSummary, request *api.Reque
 		StartTime: a.Submitted.UnixMilli(), SubmitDate: a.Submitted.Format(javaDate),
 		Duration: cmp.Or(a.Ended, now).Sub(a.Submitted).Milliseconds(),
 	}
+	if a.Condition == api.Lost {
+		entry.State = "UNKNOWN" // Spark has no closer state for an application
+	}
 	if a.Ended.IsZero() {
 		m.ActiveApps = append(m.ActiveApps, entry)
 	} else {
@@ -118,14 +125,15 @@ func (m *masterJSON) addApplication(a api.ApplicationSummary, request *api.Reque
 	}
 }
 
+// sparkDriverStates has Spark's names for the conditions in which a driver's state has another.
+var sparkDriverStates = map[api.Condition]string{api.Waiting: "SUBMITTED", api.Restarting: "RELAUNCHING", api.Lost: "ERROR"}
+
 func (m *masterJSON) addDriver(d api.ApplicationSummary, request *api.Request) {
 	entry := sparkDriver{
 		ID: d.ID, State: d.State, Cores: request.Cores, Memory: request.Memory / conf.MiB,
 		StartTime: d.Submitted.UnixMilli(), SubmitDate: d.Submitted.Format(javaDate), Worker: "None",
 	}
-	if d.State == api.State_WAITING.String() {
-		entry.State = "SUBMITTED"
-	}
+	entry.State = cmp.Or(sparkDriverStates[d.Condition], d.State)
 	if len(d.Processes) > 0 {
 		entry.Worker = d.Processes[0].Worker
 	}

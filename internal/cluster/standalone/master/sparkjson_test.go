@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/flint/flint/internal/base/conf"
+	"github.com/flint/flint/internal/cluster/rpc"
 	"github.com/flint/flint/internal/cluster/standalone/api"
 	"github.com/flint/flint/internal/testing/proctest"
 )
@@ -52,7 +53,7 @@ func TestJSONHasSparksFieldsInSparksUnits(t *testing.T) {
 
 func TestSparksSubmissionProtocolIsRefusedByName(t *testing.T) {
 	answer := httptest.NewRecorder()
-	new(Master).Pages("").ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/v1/submissions/create", nil))
+	openMaster(t, t.TempDir()).Pages("", "", rpc.NewSecret()).ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/v1/submissions/create", nil))
 	if answer.Code != http.StatusNotImplemented || !strings.Contains(answer.Body.String(), "flint submit") {
 		t.Errorf("got %d: %s", answer.Code, answer.Body)
 	}

@@ -28,7 +28,8 @@ type application struct {
 	ctx       context.Context
 	cancel    context.CancelFunc
 	running   sync.WaitGroup
-	processes []*process // guarded by worker.mu
+	processes []*process  // guarded by worker.mu
+	ending    *api.Ending // guarded by worker.mu; what its driver could not tell the master
 
 	preparing sync.Mutex
 	prepared  bool
@@ -55,13 +56,27 @@ func (a *application) follow(planned []*api.Process) {
 		if !slices.ContainsFunc(a.processes, func(p *process) bool { return p.Id == wanted.Id }) {
 			ctx, stop := context.WithCancel(a.ctx)
 			p := &process{Process: wanted, app: a, stop: stop}
+			p.Started = time.Now().UnixNano()
 			a.processes = append(a.processes, p)
-			a.running.Go(func() {
-				end := p.run(ctx)
-				a.worker.update(func() { p.Running, p.End = false, end })
-			})
+			shown := &api.Request{Name: a.request.Name, Submission: a.request.Submission, Memory: a.request.Memory}
+			a.worker.records[processKey{a.request.Id, p.Id}] = &record{Process: p.Process, request: shown}
+			a.running.Go(func() { a.supervise(ctx, p) })
 		}
 	}
+}
+
+// supervise runs a process, and notes its end.
+func (a *application) supervise(ctx context.Context, p *process) {
+	end := p.run(ctx)
+	end.Time = time.Now().UnixNano()
+	// The master has already dropped a process that the worker was told to stop, so this is for the worker's page.
+	if ctx.Err() != nil && end.Status != 0 {
+		end.State, end.Reason = api.State_FINISHED, "it was stopped, because the master no longer had a use for it"
+		if a.request.Submission {
+			end.State, end.Reason = api.State_KILLED, "it was stopped, because it was killed or the master had given up on it"
+		}
+	}
+	a.worker.update(func() { p.Running, p.End = false, end })
 }
 
 func (a *application) close() {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -50,6 +52,30 @@ func (f *Folder) files() store.Store { return store.Store(filepath.Join(f.path, 
 
 func (f *Folder) log(application string, process int64) string {
 	return filepath.Join(f.path, application, fmt.Sprint(process, ".log"))
+}
+
+// processKey names an executor or a run of a driver.
+type processKey struct {
+	application string
+	id          int64
+}
+
+// logs returns the processes whose logs are kept, which may be from before this worker's start.
+func (f *Folder) logs() (kept []processKey) {
+	applications, _ := os.ReadDir(f.path) // what cannot be listed is not offered
+	for _, application := range applications {
+		if !api.IsID(application.Name()) {
+			continue
+		}
+		files, _ := os.ReadDir(filepath.Join(f.path, application.Name()))
+		for _, file := range files {
+			number, isLog := strings.CutSuffix(file.Name(), ".log")
+			if id, err := strconv.ParseInt(number, 10, 64); isLog && err == nil {
+				kept = append(kept, processKey{application.Name(), id})
+			}
+		}
+	}
+	return kept
 }
 
 // pruneLogs keeps those of the running applications, and of the latest others.

@@ -17,8 +17,14 @@ import (
 	"github.com/flint/flint/internal/cluster/standalone/api"
 )
 
-// older ends the name of the log before the present one.
-const older = ".1"
+const (
+	// older ends the name of the log before the present one.
+	older = ".1"
+	// cutMark ends the name of an empty file, which says that rotation has removed the start of a log.
+	cutMark = ".cut"
+	// cutNote comes before such a log.
+	cutNote = "[flint: earlier output was removed, to keep this log within spark.executor.logs.rolling.maxSize]\n"
+)
 
 // rotatingLog takes a process's output. A full disk costs lines, and never stops the process.
 type rotatingLog struct {
@@ -32,14 +38,27 @@ func (l *rotatingLog) Write(text []byte) (int, error) {
 	l.last.Add(text)
 	if l.size >= l.limit {
 		l.close()
+		if exists(l.path + older) {
+			_ = os.WriteFile(l.path+cutMark, nil, 0o600)
+		}
 		_ = os.Rename(l.path, l.path+older)
 	}
-	if l.file == nil && os.MkdirAll(filepath.Dir(l.path), 0o700) == nil {
-		l.file, _ = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	}
+	l.open()
 	n, _ := l.file.Write(text)
 	l.size += int64(n)
 	return len(text), nil
+}
+
+// open makes the file, unless it is open. So a process that prints nothing has a log too.
+func (l *rotatingLog) open() {
+	if l.file == nil && os.MkdirAll(filepath.Dir(l.path), 0o700) == nil {
+		l.file, _ = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func (l *rotatingLog) close() {
@@ -58,16 +77,14 @@ func (w *Worker) CopyLog(ctx context.Context, out io.Writer, request *api.LogReq
 		return status.Errorf(codes.InvalidArgument, "%.80q is no application's id", request.Application)
 	}
 	path := w.Folder.log(request.Application, request.Process)
+	if !w.runs(request.Application, request.Process) && !exists(path) && !exists(path+older) {
+		return status.Error(codes.NotFound, "there is no such log")
+	}
 	// It is opened first, so that a rotation while the older log is copied leaves no gap. The loop reports a failure.
 	file, _ := os.Open(path)
 	defer func() { file.Close() }()
-	if before, err := os.Open(path + older); err == nil {
-		if !sameFile(before, file) {
-			_, err = io.Copy(out, before)
-		}
-		if before.Close(); err != nil {
-			return err
-		}
+	if err := copyOlder(out, path, file); err != nil {
+		return err
 	}
 	for {
 		more := request.Follow && w.runs(request.Application, request.Process)
@@ -97,6 +114,26 @@ func (w *Worker) CopyLog(ctx context.Context, out io.Writer, request *api.LogReq
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
+}
+
+// copyOlder writes what comes before the present file of the log at path.
+func copyOlder(out io.Writer, path string, present *os.File) error {
+	if exists(path + cutMark) {
+		if _, err := io.WriteString(out, cutNote); err != nil {
+			return err
+		}
+	}
+	before, err := os.Open(path + older)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer before.Close()
+	if !sameFile(before, present) {
+		_, err = io.Copy(out, before)
+	}
+	return err
 }
 
 func sameFile(a, b *os.File) bool {

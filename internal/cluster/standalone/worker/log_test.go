@@ -21,7 +21,7 @@ func TestALogKeepsItsLatestLines(t *testing.T) {
 		fmt.Fprintln(log, i)
 	}
 	var text strings.Builder
-	if err := w.CopyLog(t.Context(), &text, &api.LogRequest{Application: id(0), Process: 3}); err != nil || text.String() != "6\n7\n8\n9\n" {
+	if err := w.CopyLog(t.Context(), &text, &api.LogRequest{Application: id(0), Process: 3}); err != nil || text.String() != cutNote+"6\n7\n8\n9\n" {
 		t.Errorf("got %q, %v", &text, err)
 	}
 	if err := w.CopyLog(t.Context(), &text, &api.LogRequest{Application: "../" + id(0)}); err == nil {

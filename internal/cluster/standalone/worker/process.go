@@ -35,8 +35,12 @@ type process struct {
 // run returns when the process has gone. The end of ctx ends it.
 func (p *process) run(ctx context.Context) *api.End {
 	a, w := p.app, p.app.worker
+	log := &rotatingLog{path: w.Folder.log(a.request.Id, p.Id), limit: conf.LogSize.Get(w.Settings)}
+	log.open()
+	defer log.close()
 	failed := func(err error) *api.End {
 		slog.Warn("a process could not be started", "application", a.request.Id, "error", err)
+		fmt.Fprintln(log, "[flint: the process could not be started]", err)
 		return &api.End{Reason: strings.ToValidUTF8("its process could not be started: "+err.Error(), "?"), Status: 1}
 	}
 	if err := a.prepare(ctx); err != nil {
@@ -47,8 +51,6 @@ func (p *process) run(ctx context.Context) *api.End {
 		dirs = append(dirs, filepath.Join(dir, fmt.Sprint("executor-", p.Id)))
 		defer os.RemoveAll(dirs[len(dirs)-1])
 	}
-	log := &rotatingLog{path: w.Folder.log(a.request.Id, p.Id), limit: conf.LogSize.Get(w.Settings)}
-	defer log.close()
 	cmd, running, err := p.start(dirs, log)
 	if err != nil {
 		return failed(err)

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"github.com/flint/flint/internal/base/conf"
 	"github.com/flint/flint/internal/base/scratch"
 	"github.com/flint/flint/internal/cluster/standalone/api"
+	"github.com/flint/flint/internal/cluster/standalone/tunnel"
 )
 
 // Config is what a worker is made from.
@@ -36,6 +38,7 @@ type Config struct {
 // Worker is a running worker.
 type Worker struct {
 	api.UnimplementedLogsServer
+	api.UnimplementedRelayServer
 	Config
 	janitor   scratch.Janitor
 	disks     func() ([]string, error)
@@ -46,15 +49,31 @@ type Worker struct {
 	mu      sync.Mutex
 	self    *api.Worker
 	apps    map[string]*application
-	joined  bool
+	records map[processKey]*record // of each process that runs, or whose log is kept
+	link    masterLink
+	drainBy time.Time // when it stops at the latest, once it drains
 	leaving bool
 	warned  time.Time
+}
+
+// record is what the worker's page shows of a process. It is guarded by Worker.mu.
+type record struct {
+	*api.Process
+	request *api.Request // only its name, kind and memory, since the rest is large and may hold secrets
+}
+
+// masterLink is how the worker stands with its master.
+type masterLink struct {
+	joined  bool
+	trouble string    // why it has not joined
+	since   time.Time // of that trouble
+	webURL  string    // of the master's pages
 }
 
 // New returns a worker that Run starts.
 func New(config Config) *Worker {
 	address := config.Listener.Addr().String()
-	w := &Worker{Config: config, changed: make(chan struct{}, 1), apps: map[string]*application{}, self: &api.Worker{
+	w := &Worker{Config: config, changed: make(chan struct{}, 1), apps: map[string]*application{}, records: map[processKey]*record{}, self: &api.Worker{
 		Id: "worker-" + address + "-" + strings.ToLower(rand.Text()[:6]), Address: address,
 		Cores: int64(config.Cores), Memory: config.Memory, Platform: api.Platform, WebUrl: config.WebURL,
 	}}
@@ -75,6 +94,10 @@ func (w *Worker) Run(drain, stop context.Context) (err error) {
 	server := w.Master.Credentials.NewServer()
 	defer server.Stop()
 	api.RegisterLogsServer(server, w)
+	api.RegisterRelayServer(server, w)
+	pages := new(tunnel.Server)
+	pages.Serve(w.Pages())
+	api.RegisterPagesServer(server, pages)
 	go server.Serve(w.Listener) //nolint:errcheck // flint logs reports a server that has stopped
 
 	linked, unlink := context.WithCancel(context.Background())
@@ -109,8 +132,9 @@ func (w *Worker) await(drain, stop context.Context, ended <-chan error) error {
 			w.tidy()
 		case <-draining:
 			slog.Info("draining: no new executor starts here; a second signal stops the worker at once")
-			w.update(func() { w.self.Draining = true })
-			draining, timeUp, polls = nil, time.After(conf.DrainTimeout.Get(w.Settings)), time.Tick(20*time.Millisecond)
+			limit := conf.DrainTimeout.Get(w.Settings)
+			w.update(func() { w.self.Draining, w.drainBy = true, time.Now().Add(limit) })
+			draining, timeUp, polls = nil, time.After(limit), time.Tick(20*time.Millisecond)
 		case <-polls:
 			if len(w.State().Applications) == 0 {
 				return nil
@@ -140,7 +164,7 @@ func (w *Worker) State() *api.WorkerState {
 	defer w.mu.Unlock()
 	state := &api.WorkerState{Worker: w.self, Leaving: w.leaving, Applications: map[string]*api.Processes{}}
 	for id, a := range w.apps {
-		list := new(api.Processes)
+		list := &api.Processes{Ending: a.ending}
 		for _, p := range a.processes {
 			list.Processes = append(list.Processes, p.Process)
 		}
@@ -149,21 +173,35 @@ func (w *Worker) State() *api.WorkerState {
 	return proto.CloneOf(state)
 }
 
+// Keep implements api.RelayServer.
+func (w *Worker) Keep(_ context.Context, ending *api.Ending) (*api.Nothing, error) {
+	w.update(func() {
+		if a := w.apps[ending.Application]; a != nil {
+			a.ending = ending
+		}
+	})
+	return new(api.Nothing), nil
+}
+
 func (w *Worker) broken(err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.joined || time.Since(w.warned) > time.Minute {
+	if w.link.joined || time.Since(w.warned) > time.Minute {
 		slog.Warn("trying again, and going on meanwhile", "error", err)
-		w.joined, w.warned = false, time.Now()
+		w.warned = time.Now()
 	}
+	if w.link.trouble == "" {
+		w.link.since = time.Now()
+	}
+	w.link.joined, w.link.trouble = false, err.Error()
 }
 
 // follow starts what the plan has and the worker lacks, and ends what the plan no longer has.
 func (w *Worker) follow(plan *api.Plan) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.joined && !w.leaving {
-		w.joined = true
+	if !w.link.joined && !w.leaving {
+		w.link = masterLink{joined: true, webURL: plan.MasterWebUrl}
 		slog.Info("registered with the master", "master", w.Master.Address, "id", w.self.Id)
 	}
 	for id, a := range w.apps {
@@ -199,4 +237,14 @@ func (w *Worker) tidy() {
 	w.mu.Unlock()
 	w.Folder.files().Prune(inUse)
 	w.Folder.pruneLogs(inUse, conf.RetainedApplications.Get(w.Settings), conf.LogLifetime.Get(w.Settings))
+	w.forgetPruned()
+}
+
+// forgetPruned drops the records of the ended processes whose logs have gone.
+func (w *Worker) forgetPruned() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	maps.DeleteFunc(w.records, func(key processKey, r *record) bool {
+		return r.End != nil && !exists(w.Folder.log(key.application, key.id))
+	})
 }
