@@ -43,7 +43,8 @@ func TestExecutorsGetTheDriversSurroundings(t *testing.T) {
 func TestWhatTasksPrintArrivesBeforeTheJobReturns(t *testing.T) {
 	a := start(t, oneExecutor)
 	a.run("print", 3)
-	if out, err := a.stdout.String(), a.stderr.String(); out != "out 0\nout 1\nout 2\n" || err != "err 0\nerr 1\nerr 2\n" {
+	const labelled = "[executor 0] err 0\n[executor 0] err 1\n[executor 0] err 2\n"
+	if out, err := a.stdout.String(), a.stderr.String(); out != "out 0\nout 1\nout 2\n" || err != labelled {
 		t.Errorf("got %q and %q", out, err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/flint/flint/internal/testing/proctest"
 )
@@ -78,7 +79,7 @@ func TestApplicationsShareAndQueue(t *testing.T) {
 	c.startWorker("w")
 	first, second := c.gate("--total-executor-cores 1"), c.gate("--total-executor-cores 1")
 	third := c.flint("submit JOB sort")
-	third.Await("waiting for executors: other applications")
+	third.Await("waiting for executors: other applications have the workers' cores: ")
 	first.open()
 	third.Ends(0, "RIGHT")
 	second.open()
@@ -93,6 +94,7 @@ func TestJobsGoOnWhileTheMasterIsDown(t *testing.T) {
 	ending.open()
 	ending.Ends(0, "8 rows; reused: true")
 
+	restarted := time.Now()
 	c.startMaster()
 	proctest.Must(t, syscall.Kill(lasting.executors[0], syscall.SIGKILL))
 	lasting.open()
@@ -100,6 +102,9 @@ func TestJobsGoOnWhileTheMasterIsDown(t *testing.T) {
 	c.flint("submit JOB sort").Ends(0, "with 2 cores", "RIGHT")
 	if status := c.status(); len(status.Workers) != 1 || len(status.Applications) != 3 {
 		t.Errorf("got %+v", status)
+	}
+	if a := c.status().Applications[0]; a.Condition != "succeeded" || a.Message != "" || a.Ended.After(restarted) {
+		t.Errorf("the one that ended while the master was down is %+v", a)
 	}
 }
 
@@ -135,7 +140,8 @@ func TestAKilledDriverLeavesNothing(t *testing.T) {
 	g.Kill()
 	c.awaitGone(g.executors)
 	proctest.Eventually(t, "its files go", func() bool { return len(filesUnder(filepath.Join(c.home, "w", "flint-scratch"))) == 0 })
-	c.flint("status").Ends(0, "FAILED", "its driver went away")
+	proctest.Eventually(t, "it counts as lost", func() bool { return c.status().Applications[0].State == "LOST" })
+	c.flint("status").Ends(0, "LOST", "its driver went away")
 }
 
 func TestAWorkerDrains(t *testing.T) {

@@ -79,9 +79,10 @@ func (c *cluster) flint(line string) *proctest.Process {
 	return c.start(slices.Concat([]string{flint, words[0], "--master", c.url}, words[1:])...)
 }
 
-func (c *cluster) status() (summary api.Summary) {
+// status returns the whole cluster, or the workers and what has an id.
+func (c *cluster) status(id ...string) (summary api.Summary) {
 	c.Helper()
-	proctest.Must(c, json.Unmarshal([]byte(c.flint("status --json").Ends(0)), &summary))
+	proctest.Must(c, json.Unmarshal([]byte(c.flint("status --json "+strings.Join(id, " ")).Ends(0)), &summary))
 	return summary
 }
 

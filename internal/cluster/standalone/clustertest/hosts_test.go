@@ -58,9 +58,10 @@ const (
 	quickTimeouts = "spark.worker.timeout 5s\nspark.network.timeout 3s\nspark.shuffle.io.retryWait 200ms\nspark.shuffle.io.maxRetries 1\n"
 )
 
-func newNetwork(t *testing.T) *network {
+// newNetwork starts the daemons. Each setting is a line of spark-defaults.conf.
+func newNetwork(t *testing.T, settings ...string) *network {
 	m := newMachine(t)
-	proctest.Must(t, os.WriteFile(filepath.Join(m.home, "spark-defaults.conf"), []byte(quickTimeouts), 0o600))
+	proctest.Must(t, os.WriteFile(filepath.Join(m.home, "spark-defaults.conf"), []byte(quickTimeouts+strings.Join(settings, "\n")), 0o600))
 	n := &network{T: t, hub: newHost(m, "hub", "")}
 	n.hub.run("ip link add name switch up type bridge")
 	var hosts []*host

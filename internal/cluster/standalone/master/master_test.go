@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -68,7 +69,7 @@ func TestSilence(t *testing.T) {
 	for _, step := range []struct {
 		wait time.Duration
 		want string
-	}{{time.Minute, "RUNNING 1; RUNNING 2; 1 workers"}, {time.Second, "WAITING 0; FAILED 0; 0 workers"}} {
+	}{{time.Minute, "RUNNING 1; RUNNING 2; 1 workers"}, {time.Second, "WAITING 0; LOST 0; 0 workers"}} {
 		c.now = c.now.Add(step.wait)
 		c.expire()
 		if c.schedule(); describe(c) != step.want {
@@ -90,6 +91,20 @@ func TestNamesCannotLeaveTheirFolder(t *testing.T) {
 	}
 }
 
+func openMaster(t *testing.T, dir string, settings ...string) *Master {
+	t.Helper()
+	values := map[string]string{}
+	for pair := range slices.Chunk(settings, 2) {
+		values[pair[0]] = pair[1]
+	}
+	s, err := conf.New(conf.Layer{Values: values})
+	proctest.Must(t, err)
+	m, err := Open(dir, s)
+	proctest.Must(t, err)
+	t.Cleanup(func() { m.journal.db.Close() })
+	return m
+}
+
 func TestStateIsReadBack(t *testing.T) {
 	settings, _ := conf.New()
 	fresh, sample := t.TempDir(), t.TempDir()
@@ -108,9 +123,9 @@ func TestStateIsReadBack(t *testing.T) {
 		if p := m.cluster.describe(m.cluster.running[1]).Processes[0]; p.Unreachable {
 			t.Error("a worker is out of reach before it could reconnect, so a driver would write off its shuffle files")
 		}
-		proctest.Must(t, m.journal.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(bucketName).Put([]byte(versionKey), []byte("2")) }))
+		proctest.Must(t, m.journal.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(bucketName).Put([]byte(versionKey), []byte("3")) }))
 		proctest.Must(t, m.journal.db.Close())
-		if _, err := Open(dir, settings); err == nil || !strings.Contains(err.Error(), filepath.Join(dir, "state.db")+": it holds a master's state of version 2") {
+		if _, err := Open(dir, settings); err == nil || !strings.Contains(err.Error(), filepath.Join(dir, "state.db")+": it holds a master's state of version 3") {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -33,6 +33,9 @@ func main() {
 	if os.Getenv("CRASH") != "" {
 		log.Fatal("no licence for this machine")
 	}
+	if os.Args[1] == "exit" {
+		os.Exit(7)
+	}
 	conf := flint.NewConf()
 	if master := os.Getenv("MASTER_IN_CODE"); master != "" {
 		conf.SetMaster(master)
@@ -63,6 +66,24 @@ func run(job, arg string) int {
 		if os.Mkdir(arg, 0o700) == nil {
 			return 3
 		}
+	case "fail":
+		must(failing().Count(ctx))
+	case "fatal":
+		_, err := failing().Count(ctx)
+		log.Fatal(err) // with the context open
+	case "recover":
+		_, err := failing().Count(ctx)
+		fmt.Println("got over", err)
+		got, want = sorted(0)
+	case "panic":
+		panic(fmt.Errorf("out of %s", "cheese"))
+	case "chat":
+		must(0, sc.Range(0, 1, 1, flint.Partitions(1)).Foreach(ctx, func(int64) {
+			fmt.Println("a task's result")
+			fmt.Fprintln(os.Stderr, "a task's remark")
+		}))
+		fmt.Println("chatted at", sc.WebURL())
+		time.Sleep(time.Hour)
 	case "gate":
 		gate(arg)
 	case "linger":
@@ -84,6 +105,10 @@ func run(job, arg string) int {
 	}
 	fmt.Println("RIGHT")
 	return 0
+}
+
+func failing() flint.RDD[int] {
+	return flint.Map(sc.Range(0, 1, 1, flint.Partitions(1)), func(int64) int { panic("a bad row") })
 }
 
 // gate writes a shuffle and reads it again after a file has appeared. It says where the maps ran.
