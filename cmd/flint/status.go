@@ -57,7 +57,8 @@ func statusCommand() *cobra.Command {
 		if err != nil {
 			return master.Explain(cmd.Context(), err)
 		}
-		switch summary := cluster.Summary(); {
+		summary := cluster.Summary()
+		switch {
 		case id != "" && len(cluster.Applications) == 0:
 			return fmt.Errorf("the master at %s knows no %.80q; flint status lists the ids", master.Address, id)
 		case *asJSON:
