@@ -7,8 +7,8 @@ package backend
 
 import (
 	"context"
-	"errors"
 	"io"
+	"io/fs"
 	"net/http"
 
 	"github.com/flint/flint/internal/base/conf"
@@ -51,7 +51,13 @@ type Logged interface {
 }
 
 // ErrNoLog is what Log's error wraps if there is no such executor, or its output is no longer kept.
-var ErrNoLog = errors.New("there is no such log")
+// To the pages, which do not know this package, it is an fs.ErrNotExist.
+var ErrNoLog error = noLogError{}
+
+type noLogError struct{}
+
+func (noLogError) Error() string { return "there is no such log" }
+func (noLogError) Unwrap() error { return fs.ErrNotExist }
 
 // Watched is a backend whose cluster manager shows the application to operators.
 type Watched interface {

@@ -2,7 +2,9 @@ package monitor
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 
@@ -36,7 +38,9 @@ func (m *Monitor) log(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	if err := m.controls.Log(r.Context(), r.PathValue("executor"), w); err != nil {
+	if err := m.controls.Log(r.Context(), r.PathValue("executor"), w); errors.Is(err, fs.ErrNotExist) {
+		http.Error(w, err.Error(), http.StatusNotFound)
+	} else if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 	}
 }

@@ -156,7 +156,7 @@ func (o operator) learnsWhyAnApplicationWaits() {
 	b.showsRow("queued", "waiting", "workers' memory")
 	b.look("cluster")
 	hog.Signal(syscall.SIGTERM)
-	b.showsRow("hog", "killed", "signal")
+	b.showsRow("hog", "killed", "SIGTERM")
 	queued.Ends(1)
 	b.showsRow("queued", "failed", "a bad row")
 }

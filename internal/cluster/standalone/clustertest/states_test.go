@@ -71,7 +71,7 @@ func TestEachEndHasItsStateAndReason(t *testing.T) {
 	p := c.flint("submit JOB linger")
 	p.Await("lingering")
 	p.Signal(syscall.SIGTERM)
-	contains(t, c.awaitCondition(p.Await(`started (\S+)`), api.Killed).Message, "signal")
+	contains(t, c.awaitCondition(p.Await(`started (\S+)`), api.Killed).Message, "SIGTERM")
 
 	p = c.flint("submit --deploy-mode cluster JOB panic")
 	p.Ends(2, "ended as FAILED: its process ended (exit status 2): panic: out of cheese")
