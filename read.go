@@ -113,7 +113,7 @@ func (op sourceOp[R, S]) Compute(s engine.Step, yield engine.Yield) error {
 func readSplit(
 	s engine.Step, bytes int64, countsBytes bool, yield engine.Yield, read func(*connector.Task, *loops.Guard) error,
 ) error {
-	task, out := connectorTask(s), s.Guard(yield)
+	task, out := connectorTask(s), s.Guard(s.Task.Advancing(yield))
 	s.Task.BeginRead(func(soFar *engine.Counts) {
 		soFar.InputRecords += out.Passed
 		if countsBytes {

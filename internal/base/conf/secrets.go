@@ -95,7 +95,7 @@ var secretForms = sync.OnceValue(func() []secretForm {
 		// https://token@host
 		form(at, `https?://([\w-]{20,})@`, ""),
 		// Go's MySQL driver: user:password@tcp(host)/database, where nothing is escaped
-		form(at, start+`[\w.@-]+:([^\s/][^\n]*)@(?:tcp[46]?|unix)\(`, ""),
+		form(at, start+`[\w.@-]+:([^\s/:][^\n:]*)@(?:tcp[46]?|unix)\(`, `^\W?\S+\.go:\d`),
 		// user:password@host, but not an image's name:tag@sha256:digest
 		form(at, start+`[\w.@-]+:([^\s/]\S*|/[^\s/]\S*)@(?:sha\d+:|[\w(/\[])`, `@sha\d+:$|^\W?(?:mailto|sips?|jdbc):|://`),
 		// Oracle: user/password@host

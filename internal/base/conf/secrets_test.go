@@ -16,7 +16,8 @@ func TestPasswordsAreHiddenInEveryFormOfConnectionString(t *testing.T) {
 		"s3a://AKIA:hun/ter+2@bucket/key":                      "s3a://AKIA:#@bucket/key",
 		"https://abcdefghij_0123456789@git.test/x":             "https://#@git.test/x",
 		"u:hunter2@tcp(db)/x":                                  "u:#@tcp(db)/x",
-		"u:hun ter:@2@tcp(db:3306)/x":                          "u:#@tcp(db:3306)/x",
+		"Count at main.go:22 failed: u:hun:ter2@tcp(db)/x":     "Count at main.go:22 failed: u:#@tcp(db)/x",
+		"u:hun ter@2@tcp(db:3306)/x":                           "u:#@tcp(db:3306)/x",
 		"u:hunter2@unix(/run/my.sock)/x":                       "u:#@unix(/run/my.sock)/x",
 		"u:hunter2@/x":                                         "u:#@/x",
 		"u:hunter2@account/db/schema":                          "u:#@account/db/schema",
@@ -63,7 +64,7 @@ func TestHarmlessValuesAreShown(t *testing.T) {
 		"postgres://u@db:5432/x?sslmode=require", "https://a.test:8080/@name", "http://[::1]:80/a@b",
 		"abfss://box@account.test/a", "s3a://bucket/to=a@b.test/", "git@git.test:team/repo.git", "mailto:ops@a.test",
 		"registry.test:5000/app:1.2@sha256:0abc", "app:1.2@sha256:0abc", "team/repo@v1", "u@tcp(db:3306)/x",
-		"PWD=/home/u", "invalid token: unexpected EOF", "password authentication failed for user u",
+		"PWD=/home/u", "main.go:22 cannot reach u@tcp(db)/x", "invalid token: unexpected EOF", "password authentication failed for user u",
 		"/go/pkg/mod/a.test/b@v1.2.3/c.go:12 +0x1d", "spark://a:7077,b:7077", "--password-file /run/pw",
 	} {
 		if got := Redact("spark.app.name", text); got != text {

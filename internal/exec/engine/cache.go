@@ -67,7 +67,7 @@ func (s Step) readBlock(r *cache.Reader, yield Yield) error {
 	count := new(int64)
 	if !r.Built {
 		s.Task.Metrics.InputBytes += r.Size()
-		count = &s.Task.Metrics.InputRecords
+		count, yield = &s.Task.Metrics.InputRecords, s.Task.Advancing(yield)
 	}
 	return s.replay(r, count, yield)
 }

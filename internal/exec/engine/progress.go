@@ -23,8 +23,8 @@ type meter struct {
 	reading []func(*task.Counts)
 }
 
-// advance notes that so many records have passed.
-func (t *Task) advance(records int) {
+// Advance notes that so many records have passed.
+func (t *Task) Advance(records int) {
 	t.meter.unpublished += records
 	if t.meter.unpublished >= batch.MaxLen || t.countsRead.Load() {
 		t.publish()
@@ -56,6 +56,14 @@ func (t *Task) BeginRead(addTo func(*task.Counts)) {
 func (t *Task) EndRead() {
 	t.meter.reading = t.meter.reading[:len(t.meter.reading)-1]
 	t.publish()
+}
+
+// Advancing returns a yield that counts its records towards the next copy, for a step that reads the task's input.
+func (t *Task) Advancing(yield Yield) Yield {
+	return func(b batch.Batch) error {
+		t.Advance(b.Len)
+		return yield(b)
+	}
 }
 
 // runningAttempts is those of an engine.

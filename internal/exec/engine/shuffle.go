@@ -98,7 +98,7 @@ func (t *Task) readReducer(in shuffle.Input, records []frame.Record, visit func(
 		if err := visit(records[:n]); err != nil {
 			return err
 		}
-		t.advance(n)
+		t.Advance(n)
 	}
 	if err := r.Err(); err != nil {
 		return err

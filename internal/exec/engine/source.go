@@ -22,7 +22,7 @@ func (s Step) CountingInput(yield Yield) Yield {
 				return task.ErrStop
 			}
 			s.Task.Metrics.InputRecords += int64(size)
-			s.Task.advance(size)
+			s.Task.Advance(size)
 			if err := yield(b.Range(start, start+size)); err != nil {
 				return err
 			}

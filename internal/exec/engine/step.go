@@ -149,7 +149,7 @@ func (s Step) Each(visit Yield) error {
 	consumer := Step{Task: s.Task, node: s.Task.active}
 	return s.Read(func(b batch.Batch) error {
 		consumer.Enter()
-		s.Task.advance(b.Len)
+		s.Task.Advance(b.Len)
 		if err := visit(b); err != nil {
 			return consumer.settle(err)
 		}

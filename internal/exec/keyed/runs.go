@@ -124,6 +124,7 @@ func readRuns(s engine.Step, dep, width int, visit func(*Batch) error) error {
 			}
 		}
 		s.Task.Metrics.ShuffleReadRecords += int64(count) - 1 // the reader has counted one
+		s.Task.Advance(count)
 		rows, err = batch.UnpackWords(rows, width, run)
 		return err
 	})

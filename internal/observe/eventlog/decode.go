@@ -84,7 +84,7 @@ var readers = map[string]func(*decoder, []byte) error{
 
 	"FlintHeartbeat": reads(func(d *decoder, l *note) { d.emit(event.Heartbeat{At: d.at(l.Time)}) }),
 	"FlintOutcome": reads(func(d *decoder, l *application) {
-		d.summary.standing = event.ApplicationEnded{Outcome: event.ParseOutcome(l.Outcome), Reason: l.Reason}
+		d.summary.standing = event.ApplicationEnded{Outcome: event.ParseOutcome(l.Outcome), Reason: conf.RedactText(l.Reason)}
 	}),
 	"FlintTaskProgress": reads(func(d *decoder, l *taskProgress) { d.emit(l.progressed()) }),
 	"FlintEventsLost":   reads(func(d *decoder, l *note) { d.to.OnLost(l.Count) }),
@@ -180,7 +180,7 @@ func (d *decoder) applicationStart(l *application) {
 }
 
 func (d *decoder) applicationEnd(l *application) {
-	e := event.ApplicationEnded{At: d.at(l.Time), Outcome: event.ParseOutcome(l.Outcome), Reason: l.Reason}
+	e := event.ApplicationEnded{At: d.at(l.Time), Outcome: event.ParseOutcome(l.Outcome), Reason: conf.RedactText(l.Reason)}
 	if l.Outcome == "" {
 		e.Outcome, e.Reason = d.summary.inferOutcome(l.ExitCode)
 	}

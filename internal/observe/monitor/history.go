@@ -25,7 +25,7 @@ const (
 // Load replays a log. Its error says what could not be read; the monitor has the rest.
 func Load(files vfs.Files, log string) (*Monitor, error) {
 	m := new(loadedLog).catchUp(files, log, nil, "")
-	return m, cmp.Or(m.log.Unreadable, m.log.Damage)
+	return m, cmp.Or(m.source.Unreadable, m.source.Damage)
 }
 
 // LogGaps returns a sentence for each reason, other than damage, why the monitor's log tells only part of what happened.
@@ -77,7 +77,7 @@ func (l *loadedLog) catchUp(files vfs.Files, path string, entry fs.DirEntry, roo
 	}
 	l.monitor.mu.Lock()
 	defer l.monitor.mu.Unlock()
-	l.monitor.log = new(l.follower.Summary())
+	l.monitor.source = new(l.follower.Summary())
 	return l.monitor
 }
 
@@ -198,7 +198,7 @@ func (h *history) find(ctx context.Context, name string) *Monitor {
 		return nil
 	}
 	m := h.load(l)
-	if locked(m, func() bool { return errors.Is(m.log.Unreadable, fs.ErrNotExist) }) { // it has just got its last name
+	if locked(m, func() bool { return errors.Is(m.source.Unreadable, fs.ErrNotExist) }) { // it has just got its last name
 		h.list()
 		m = h.load(l)
 	}

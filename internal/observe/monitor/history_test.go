@@ -68,13 +68,13 @@ func TestDamagedLogsShowWhatCanBeRead(t *testing.T) {
 		"garbled": strings.Join(slices.Concat(lines[:2], []string{"\x00\x00\n", `{"Event":"SparkListenerJobEnd","Job ID":"x"}` + "\n"}, lines[2:]), ""),
 		"newer":   `{"Event":"SparkListenerLogStart","Flint Format":2}` + "\n" + whole,
 
-		"eventlog_v2_a/events_2_a": strings.Join(lines[:20], ""), "eventlog_v2_a/events_10_a": strings.Join(lines[20:], ""), "eventlog_v2_a/appstatus_a": "",
+		"eventlog_v2_a/events_9_a.compact": strings.Join(lines[:20], ""), "eventlog_v2_a/events_10_a": strings.Join(lines[20:], ""), "eventlog_v2_a/appstatus_a": "",
 	} {
 		proctest.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		proctest.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	url := history(t, dir)
-	for name, want := range map[string]string{"crashed.inprogress": "has no end", "cut": fmt.Sprintf("cut:%d:", strings.Count(cut, "\n")+1), "garbled": "garbled:3:", "windows": "", "eventlog_v2_a": ""} {
+	for name, want := range map[string]string{"crashed.inprogress": "is still running", "cut": fmt.Sprintf("cut:%d:", strings.Count(cut, "\n")+1), "garbled": "garbled:3:", "windows": "", "eventlog_v2_a": ""} {
 		page := get(t, url+"/history/"+name+"/?draw")
 		if mentions(t, page, want, "collect at WordCount"); want == "" && strings.Contains(page, "This log") {
 			t.Errorf("%s: %s", name, page)

@@ -51,7 +51,7 @@ func (h *history) apiApplications(r *http.Request) []apiApplication {
 		app := &status.Application{
 			ApplicationStarted: row.Start, Latest: row.Latest, Ended: row.End.Time, Outcome: row.End.Outcome, Reason: row.End.Reason,
 		}
-		applications = append(applications, (&Monitor{app: app, log: &row.Summary}).apiApplication())
+		applications = append(applications, (&Monitor{app: app, source: &row.Summary}).apiApplication())
 	}
 	return applications
 }
@@ -132,10 +132,10 @@ func (row logRow) durationCell(now time.Time) web.Cell {
 
 // logNotices says, above each of an application's pages, what its log lacks.
 func (m *Monitor) logNotices() (notices []web.Section) {
-	if err := m.log.Unreadable; err != nil {
+	if err := m.source.Unreadable; err != nil {
 		notices = append(notices, web.Section{Title: "This log cannot be read", Note: logIsPartial, Alert: err.Error()})
 	}
-	if err := m.log.Damage; err != nil {
+	if err := m.source.Damage; err != nil {
 		notices = append(notices, web.Section{Title: "This log is damaged", Note: logIsPartial, Alert: err.Error()})
 	}
 	for _, gap := range m.logGaps() {
@@ -149,13 +149,13 @@ func (m *Monitor) logNotices() (notices []web.Section) {
 }
 
 func (m *Monitor) logGaps() (gaps []string) {
-	if m.log.Compacted {
+	if m.source.Compacted {
 		gaps = append(gaps, logCompacted)
 	}
 	switch {
 	case m.goesOn():
 		gaps = append(gaps, logGrows)
-	case !m.log.HasEnd() && m.log.Unreadable == nil && m.log.Damage == nil:
+	case !m.source.HasEnd() && m.source.Unreadable == nil && m.source.Damage == nil:
 		gaps = append(gaps, logHasNoEnd)
 	}
 	return gaps

@@ -25,7 +25,7 @@ type Monitor struct {
 	controls Controls
 	live     bool
 	root     string            // of its pages' paths
-	log      *eventlog.Summary // of the log that it was read from, if any
+	source   *eventlog.Summary // of the log that it was read from, if any
 }
 
 // New returns one that has seen no event.

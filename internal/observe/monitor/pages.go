@@ -58,8 +58,8 @@ func (m *Monitor) frame(page *web.Page) *web.Page {
 	if !m.live {
 		page.Nav = slices.Insert(page.Nav, 0, web.Link("History", "/"))
 	}
-	if m.log != nil {
-		page.Live, gaps = !m.log.HasEnd(), m.logNotices()
+	if m.source != nil {
+		page.Live, gaps = !m.source.HasEnd(), m.logNotices()
 	}
 	if m.app.Lost > 0 {
 		gaps = append(gaps, web.Section{Partial: fmt.Sprintf("%s got lost, so some figures are too low. Raise %s.", human.Plural(m.app.Lost, "event"), conf.EventQueueCapacity.Name())})

@@ -129,7 +129,7 @@ func TestRunningTasksShowTheirRowsAndBytes(t *testing.T) {
 			return strings.Contains(string(log), `"Counts":{"Records Read":`)
 		})
 		cancel()
-		cancel = inBackground(t, sc, stalls(lines.Repartition(1)))
+		cancel = inBackground(t, sc, stalls(flint.Repartition(lines, 1)))
 		shows(sc.WebURL(), "2", "shuffleReadMetrics", "recordsRead", "localBytesRead")
 		cancel()
 	}

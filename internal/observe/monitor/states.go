@@ -11,8 +11,8 @@ import (
 
 // goesOn tells whether what the events leave running can be taken to be running now.
 func (m *Monitor) goesOn() bool {
-	if m.log != nil {
-		return m.log.IsRunning(time.Now())
+	if m.source != nil {
+		return m.source.IsRunning(time.Now())
 	}
 	return m.live && m.app.Ended.IsZero()
 }
@@ -33,8 +33,8 @@ func (m *Monitor) applicationState() (status.State, string) {
 	if m.goesOn() {
 		return status.Running, ""
 	}
-	if m.log != nil && !m.log.HasEnd() {
-		state, reason := m.log.State(time.Now())
+	if m.source != nil && !m.source.HasEnd() {
+		state, reason := m.source.State(time.Now())
 		return status.State(state), reason
 	}
 	return status.State(m.app.Outcome.String()), m.app.Reason
