@@ -17,8 +17,6 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/flint/flint/internal/testing/proctest"
 )
 
 // dial connects to an address as a process on the host would.
