@@ -57,7 +57,13 @@ func (b browser) address() string { return b.text("location.href") }
 
 func (b browser) holds(expression string) {
 	b.Helper()
-	proctest.Eventually(b, expression, func() bool { return b.text("!!("+expression+")") == "true" })
+	proctest.Eventually(b, expression, func() bool {
+		if b.text("!!("+expression+")") == "true" {
+			return true
+		}
+		time.Sleep(40 * time.Millisecond) // or the questions would keep the browser from drawing
+		return false
+	})
 }
 
 func (b browser) shows(texts ...string) {

@@ -120,7 +120,7 @@ func (o operator) followsARunningApplication() {
 	b.shows("a task's remark")
 	b.open(application)
 	b.click("", "History")
-	b.reloadsUntil("Foreach")
+	b.showsRow("Foreach", "succeeded")
 }
 
 func (o operator) findsWhyADriverFailed() {

@@ -112,7 +112,7 @@ func processSection(title string, cluster *api.Cluster, a api.ApplicationSummary
 	for _, p := range a.EndedProcesses {
 		ended[p.ID] = p
 	}
-	table := web.NewTable("None has been started.", "Id", "State", "Worker", "Cores", "Memory", "Started", "Ended", "Note", "")
+	table := web.NewTable("None has been started.", "Id", "State", "", "Note", "Worker", "Cores", "Memory", "Started", "Ended")
 	for _, p := range a.Processes {
 		delete(ended, p.ID)
 		table.Add(processRow(cluster, a.ID, p)...)
@@ -132,12 +132,9 @@ func processRow(cluster *api.Cluster, application string, p api.ProcessSummary) 
 	if slices.ContainsFunc(cluster.Workers, func(w *api.WorkerStatus) bool { return w.Worker.Id == p.Worker }) {
 		worker.Link = api.ProxyPath(p.Worker)
 	}
-	cores := web.Text("–")
-	if p.Cores > 0 {
-		cores = web.Count(p.Cores)
-	}
+	output := web.Cell{Text: "Output", Link: api.LogPath(application, p.ID)}
 	return []web.Cell{
-		web.Count(p.ID), web.State(p.Condition), worker, cores, web.Bytes(p.Memory), web.Time(p.Started), web.Time(p.Ended),
-		web.Text(p.Message), {Text: "Output", Link: api.LogPath(application, p.ID)},
+		web.Count(p.ID), web.State(p.Condition), output, web.Text(p.Message), worker,
+		coresCell(p.Cores), web.Bytes(p.Memory), web.Time(p.Started), web.Time(p.Ended),
 	}
 }

@@ -31,12 +31,15 @@ func (s *site) clusterPage(*http.Request) *web.Page {
 	if s.historyURL != "" {
 		page.Actions = []web.Cell{{Text: "History server", Link: s.historyURL + "/"}}
 	}
-	page.Sections = []web.Section{
-		{Alert: workerTrouble(cluster.Workers), Facts: clusterFacts(cluster)},
-		{Title: "Workers", Table: s.workerTable(slices.Concat(cluster.Workers, cluster.StoppedWorkers))},
-		applications,
-		{Title: "Drivers", Table: s.applicationTable(snapshot, true)},
+	if trouble := workerTrouble(cluster.Workers); trouble != "" {
+		page.Sections = []web.Section{{Alert: trouble}}
 	}
+	page.Sections = append(page.Sections,
+		web.Section{Facts: clusterFacts(cluster)},
+		web.Section{Title: "Workers", Table: s.workerTable(slices.Concat(cluster.Workers, cluster.StoppedWorkers))},
+		applications,
+		web.Section{Title: "Drivers", Table: s.applicationTable(snapshot, true)},
+	)
 	return page
 }
 
@@ -106,14 +109,14 @@ func workerTrouble(workers []api.WorkerSummary) string {
 
 func (s *site) workerTable(workers []api.WorkerSummary) *web.Table {
 	empty := "No worker has registered. Start one with: flint worker " + s.url
-	table := web.NewTable(empty, "Worker", "State", "Cores", "Memory", "Platform", "Note")
+	table := web.NewTable(empty, "Worker", "State", "Note", "Cores", "Memory", "Platform")
 	for _, w := range workers {
 		name, cores, memory := web.Text(w.ID), web.Text("–"), web.Text("–")
 		if w.Ended.IsZero() {
 			name.Link = api.ProxyPath(w.ID)
 			cores, memory = coresInUse(w), memoryInUse(w)
 		}
-		table.Add(name, web.State(w.State), cores, memory, web.Text(w.Platform), workerNote(w))
+		table.Add(name, web.State(w.State), workerNote(w), cores, memory, web.Text(w.Platform))
 	}
 	return table.Browsable("workers")
 }
@@ -137,7 +140,7 @@ func (s *site) applicationTable(cluster *api.Cluster, drivers bool) *web.Table {
 	if drivers {
 		id, empty = "drivers", "None has been submitted with --deploy-mode cluster."
 	}
-	table := web.NewTable(empty, "Id", "State", "Cores", "Submitted", "Took", "Note", "")
+	table := web.NewTable(empty, "Id", "State", "Note", "Cores", "Submitted", "Took", "")
 	for _, ended := range []bool{false, true} {
 		for _, a := range slices.Backward(cluster.Applications) {
 			if a.Request.Submission == drivers && a.State.HasEnded() == ended {
@@ -153,9 +156,18 @@ func (s *site) applicationRow(a *api.Application) []web.Cell {
 	name := web.Cell{Text: summary.ID, Link: api.ApplicationPath(summary.ID), Detail: summary.Name}
 	actions := web.Cell{More: slices.Concat(s.linksOf(a), s.killButton(a, "Kill"))}
 	return []web.Cell{
-		name, web.State(summary.Condition), web.Count(summary.Cores), web.Time(summary.Submitted), took(summary),
-		web.Text(summary.Headline()), actions,
+		name, web.State(summary.Condition), web.Text(summary.Headline()), coresCell(summary.Cores),
+		web.Time(summary.Submitted), took(summary), actions,
 	}
+}
+
+// coresCell shows a dash for none, which is also what is recorded when the number is no longer known.
+func coresCell(cores int64) web.Cell {
+	cell := web.Count(cores)
+	if cores == 0 {
+		cell.Text = "–"
+	}
+	return cell
 }
 
 func took(a api.ApplicationSummary) web.Cell {

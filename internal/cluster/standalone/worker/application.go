@@ -71,9 +71,9 @@ func (a *application) supervise(ctx context.Context, p *process) {
 	end.Time = time.Now().UnixNano()
 	// The master has already dropped a process that the worker was told to stop, so this is for the worker's page.
 	if ctx.Err() != nil && end.Status != 0 {
-		end.State, end.Reason = api.State_FINISHED, "it was stopped, because the master no longer had a use for it"
+		end.State, end.Reason = api.State_FINISHED, "its application ended, or gave it back"
 		if a.request.Submission {
-			end.State, end.Reason = api.State_KILLED, "it was stopped, because it was killed or the master had given up on it"
+			end.State, end.Reason = api.State_KILLED, "it was killed, or the master had given up on it"
 		}
 	}
 	a.worker.update(func() { p.Running, p.End = false, end })

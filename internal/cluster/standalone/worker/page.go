@@ -13,22 +13,22 @@ import (
 
 func (w *Worker) page(r *http.Request) *web.Page {
 	v := w.view()
+	page := &web.Page{Title: "Worker", Subtitle: v.self.Id, Owner: web.Text("worker"), Identity: v.self.Id, Live: true}
+	if v.link.trouble != "" {
+		const alert = "This worker has had no master since %s. Its processes go on, and it keeps trying.\n%s"
+		page.Sections = []web.Section{{Alert: fmt.Sprintf(alert, web.Time(v.link.since).Text, v.link.trouble)}}
+	}
 	masterRoot := w.masterRoot(r, v.link)
 	summary := web.Section{Facts: w.facts(v, masterRoot)}
-	if v.link.trouble != "" {
-		summary.Alert = fmt.Sprintf("This worker has had no master since %s. Its processes go on, and it keeps trying.\n%s",
-			web.Time(v.link.since).Text, v.link.trouble)
-	}
 	if v.self.Draining {
-		summary.Partial = fmt.Sprintf("This worker is draining. It takes no new work, and stops when its applications have ended, "+
-			"or else at %s.", web.Time(v.drainBy).Text)
+		const note = "This worker is draining. It takes no new work, and stops when its applications have ended, or else at %s."
+		summary.Partial = fmt.Sprintf(note, web.Time(v.drainBy).Text)
 	}
-	retention := fmt.Sprintf("Logs are kept for the latest %s applications that have ended, for up to %s.",
-		human.Count(conf.RetainedApplications.Get(w.Settings)), human.Duration(conf.LogLifetime.Get(w.Settings)))
-	return &web.Page{
-		Title: "Worker", Subtitle: v.self.Id, Owner: web.Text("worker"), Identity: v.self.Id, Live: true,
-		Sections: []web.Section{summary, {Title: "Processes", Note: retention, Table: processTable(w.list(), masterRoot)}},
-	}
+	retention := fmt.Sprintf("Logs are kept for the latest %s applications that have ended, for up to %.6g hours.",
+		human.Count(conf.RetainedApplications.Get(w.Settings)), conf.LogLifetime.Get(w.Settings).Hours())
+	processes := web.Section{Title: "Processes", Note: retention, Table: processTable(w.list(), masterRoot)}
+	page.Sections = append(page.Sections, summary, processes)
+	return page
 }
 
 // masterRoot returns what leads the reader to the master's pages, with no slash at its end, or nothing if no link would.
@@ -70,7 +70,7 @@ func (w *Worker) facts(v view, masterRoot string) []web.Fact {
 }
 
 func processTable(processes []listed, masterRoot string) *web.Table {
-	table := web.NewTable("Nothing has run here yet.", "Process", "State", "Cores", "Started", "Ended", "Note", "")
+	table := web.NewTable("Nothing has run here yet.", "Process", "State", "", "Note", "Cores", "Started", "Ended")
 	for _, p := range processes {
 		name := web.Cell{Text: fmt.Sprint(p.application, "/", p.ID), Detail: p.name}
 		if masterRoot != "" {
@@ -81,7 +81,7 @@ func processTable(processes []listed, masterRoot string) *web.Table {
 			cores = web.Count(p.Cores)
 		}
 		output := web.Cell{Text: "Output", Link: api.LogPath(p.application, p.ID)}
-		table.Add(name, web.State(p.Condition), cores, web.Time(p.Started), web.Time(p.Ended), web.Text(api.Headline(p.Message)), output)
+		table.Add(name, web.State(p.Condition), output, web.Text(api.Headline(p.Message)), cores, web.Time(p.Started), web.Time(p.Ended))
 	}
 	return table.Browsable("processes")
 }
