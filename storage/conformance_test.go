@@ -47,7 +47,7 @@ func conform(t *testing.T, root string, settings map[string]string) {
 		"ranges": ranges, "listings": listings, "missing": missing, "faults": savesUnderFaults, "overwrite": overwrites, "checkpoints": checkpoints,
 		"foreign": foreignFiles, "binary": binaryFiles, "tables": tables,
 		"list": listsFiles, "open": opensFiles, "write": writesFiles, "atomic": writesAtomically, "rename": renamesFiles,
-		"remove": removesFiles, "tasks": filesInTasks, "paths": readsSeveralPaths,
+		"remove": removesFiles, "tasks": filesInTasks, "paths": readsSeveralPaths, "history": historyKeepsUp,
 	} {
 		t.Run(name, func(t *testing.T) { test(newStore(t, root+"/"+name, settings)) })
 	}

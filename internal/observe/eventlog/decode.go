@@ -63,7 +63,7 @@ var readers = map[string]func(*decoder, []byte) error{
 	"ApplicationStart":  reads((*decoder).applicationStart),
 	"ApplicationEnd":    reads((*decoder).applicationEnd),
 	"ExecutorAdded": reads(func(d *decoder, l *executorChange) {
-		added := task.Executor{ID: l.ID, Host: l.Info.Host, Cores: l.Info.Cores, LogURL: l.Info.Logs.Stderr}
+		added := task.Executor{ID: l.ID, Host: l.Info.Host, Address: l.Info.Address, Cores: l.Info.Cores, LogURL: l.Info.Logs.Stderr}
 		d.emit(event.ExecutorAdded{At: d.at(l.Time), Executor: added})
 	}),
 	"ExecutorRemoved": reads(func(d *decoder, l *executorChange) {

@@ -93,7 +93,7 @@ func ofExecutors(e event.Event) any {
 	switch e := e.(type) {
 	case event.ExecutorAdded:
 		line := &executorChange{header: spark("ExecutorAdded"), Time: toMillis(e.Time), ID: e.Executor.ID}
-		line.Info.Host, line.Info.Cores = e.Executor.Host, e.Executor.Cores
+		line.Info.Host, line.Info.Cores, line.Info.Address = e.Executor.Host, e.Executor.Cores, e.Executor.Address
 		line.Info.Logs = logURLs{Stdout: e.Executor.LogURL, Stderr: e.Executor.LogURL}
 		return line
 	case event.ExecutorRemoved:

@@ -111,6 +111,8 @@ type executorChange struct {
 		Host  string  `json:"Host"`
 		Cores int     `json:"Total Cores"`
 		Logs  logURLs `json:"Log Urls"`
+
+		Address string `json:"Flint Address,omitempty"`
 	} `json:"Executor Info"`
 	Reason string `json:"Removed Reason"`
 }

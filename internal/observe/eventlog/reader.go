@@ -13,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/flint/flint/connector"
 	"github.com/flint/flint/internal/files/vfs"
 	"github.com/flint/flint/internal/observe/eventbus"
 )
@@ -67,6 +68,9 @@ func (f *Follower) CatchUp(log string, entry fs.DirEntry) error {
 	s.describeFiles(now)
 	if !errors.Is(s.Unreadable, ErrNewer) {
 		s.Unreadable = f.readParts()
+		if errors.Is(s.Unreadable, connector.ErrChanged) { // a mirror has stored its last part anew, with more at its end
+			s.Unreadable = f.readParts()
+		}
 		f.decoder.caughtUp()
 	}
 	s.Read, s.Damage = true, cmp.Or(s.Damage, now.missing)
