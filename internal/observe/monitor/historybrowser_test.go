@@ -27,8 +27,7 @@ func TestIntegrationTheHistoryLeadsToSkewWhileItsJobRuns(t *testing.T) {
 	sc, logs := start(t, cluster, map[string]string{
 		"spark.app.name": "sessions", "flint.eventLog.flushInterval": "500ms", "flint.task.progressInterval": "50ms",
 	})
-	root, _ := prefixingProxy(t, history(t, logs))
-	b.do(chromedp.Navigate(root))
+	b.do(chromedp.Navigate(history(t, logs)))
 	b.rowHas("sessions", "running")
 
 	// The list takes in other logs with no reload.
