@@ -49,9 +49,7 @@ func (c *encoder) ofWork(e event.Event) any {
 		delete(c.progress, e.Attempt.ID)
 		return fromTaskEnded(e)
 	case event.TaskProgressed:
-		if c.progressIsDue(e) {
-			return fromTaskProgressed(e)
-		}
+		c.holdProgress(e)
 	case event.JobStarted:
 		line := &jobStart{header: spark("JobStart"), ID: e.Job, Time: toMillis(e.Time), Stages: []stageInfo{}, StageIDs: []int{}, Properties: properties{e.Pool, e.Group, e.Description}}
 		for _, s := range e.Stages {

@@ -16,16 +16,27 @@ const (
 type progressPace struct {
 	next time.Time
 	gap  time.Duration
+	held *event.TaskProgressed // the latest report, until it is logged
 }
 
-func (c *encoder) progressIsDue(e event.TaskProgressed) bool {
-	pace, running := c.progress[e.Attempt]
-	if !running || e.Time.Before(pace.next) {
-		return false
+// holdProgress keeps a report for dueProgress, since a task that stalls sends no other.
+func (c *encoder) holdProgress(e event.TaskProgressed) {
+	if pace, running := c.progress[e.Attempt]; running {
+		pace.held = &e
+		c.progress[e.Attempt] = pace
 	}
-	gap := min(max(firstProgressGap, pace.gap+pace.gap/4), longestProgressGap)
-	c.progress[e.Attempt] = progressPace{next: e.Time.Add(gap), gap: gap}
-	return true
+}
+
+// dueProgress returns the lines of the reports whose time has come.
+func (c *encoder) dueProgress(now time.Time) (lines []any) {
+	for attempt, pace := range c.progress {
+		if pace.held != nil && !now.Before(pace.next) {
+			lines = append(lines, fromTaskProgressed(*pace.held))
+			gap := min(max(firstProgressGap, pace.gap+pace.gap/4), longestProgressGap)
+			c.progress[attempt] = progressPace{next: now.Add(gap), gap: gap}
+		}
+	}
+	return lines
 }
 
 type taskProgress struct {

@@ -130,7 +130,7 @@ func (w *Writer) SetOutcome(outcome event.Outcome, reason string) {
 	w.mirror.store()
 }
 
-// keepUp flushes the log at each interval, and writes its heartbeats.
+// keepUp flushes the log at each interval, and writes tasks' progress and the heartbeats.
 func (w *Writer) keepUp(interval time.Duration, stopping <-chan struct{}) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
@@ -141,7 +141,9 @@ func (w *Writer) keepUp(interval time.Duration, stopping <-chan struct{}) {
 		case <-ticker.C:
 		}
 		w.use(func() {
-			if now := time.Now(); !w.lastLine.IsZero() && now.Sub(w.lastLine) > w.heartbeat-interval {
+			now := time.Now()
+			w.write(w.dueProgress(now)...)
+			if !w.lastLine.IsZero() && now.Sub(w.lastLine) > w.heartbeat-interval {
 				w.write(note{header: header{"FlintHeartbeat"}, Time: toMillis(now)})
 			}
 			w.flush()
