@@ -24,7 +24,7 @@ import (
 
 const sparkLog = "local-1798219267159"
 
-var waitTimes = regexp.MustCompile(`"(executorRunTime|jvmGcTime|shuffleFetchWaitTime)":\d+`)
+var notInTheLog = regexp.MustCompile(`"(executorRunTime|jvmGcTime|shuffleFetchWaitTime)":\d+|"address":"[^"]*"`)
 
 func TestSparksLogGivesSparksOwnAnswers(t *testing.T) {
 	api := history(t, "testdata/logs") + "/api/v1/applications/" + sparkLog

@@ -112,8 +112,8 @@ func TestTheLivePagesAndTheLogAgree(t *testing.T) {
 	past := history(t, logs)
 	mentions(t, get(t, past+"/api/v1/applications?status=completed"), sc.ApplicationID())
 	for path, want := range live {
-		// The log has some times to the millisecond only.
-		strip := func(text string) string { return waitTimes.ReplaceAllString(text, "") }
+		// The log has some times to the millisecond only, and lacks the ports of executors.
+		strip := func(text string) string { return notInTheLog.ReplaceAllString(text, "") }
 		if got := get(t, past+api+path); strip(got) != strip(want) {
 			t.Errorf("%s:\nlog  %s\nlive %s", path, got, want)
 		}

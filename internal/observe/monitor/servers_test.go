@@ -165,11 +165,21 @@ func TestIntegrationThePagesInABrowser(t *testing.T) {
 	b.shows("cached", "Join")
 	b.holds("document.querySelector('.graph path').getAttribute('d').split('M').length == 3")
 	b.look("job")
-	for _, page := range [][2]string{{"Executors", "removed"}, {"Pools", "default"}, {"Storage", "MEMORY_ONLY"}, {"Settings", "the program"}} {
+	for _, page := range [][2]string{{"Executors", "lost"}, {"Pools", "default"}, {"Storage", "MEMORY_ONLY"}, {"Settings", "the program"}} {
 		b.press(page[0])
 		b.shows(page[1])
 		b.look(strings.ToLower(page[0]))
 	}
+	b.press("Storage")
+	b.press("MapPartitions")
+	b.shows("By executor")
+	b.look("rdd")
+	b.do(chromedp.Navigate(sc.WebURL() + "/executors/1"))
+	b.shows("Why it was lost")
+	b.look("executor")
+	b.press("Stages")
+	b.shows("Ends with")
+	b.look("stages")
 
 	ended := make(chan error, 1)
 	go func() {

@@ -77,7 +77,10 @@ async function refresh(asked) {
   if (answer.value) accept(answer.value, address);
   setTrouble(answer.trouble);
   draw(asked || isFirst);
-  if (isFirst) restorePlace();
+  if (isFirst) {
+    restorePlace();
+    performance.mark("drawn"); // for whoever measures how long a page takes to open
+  }
 }
 
 // The browser cannot find a fragment or an earlier scroll position by itself, since the document is empty at first.
