@@ -110,8 +110,9 @@ func updatesTakeNothingAway(b browser) {
 	b.awaitUpdates(2)
 	b.do(chromedp.MouseEvent("mouseReleased", x, y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
 	b.shows("Job 25: step 25 of 40")
-	b.do(chromedp.MouseEvent("mouseMoved", 1, 1))
 	b.holds("(history.back(), true)")
+	b.shows("Jobs succeeded")
+	b.do(chromedp.MouseEvent("mouseMoved", 1, 1))
 	b.shows("the second newcomer")
 	b.holds("scrollY == 400")
 

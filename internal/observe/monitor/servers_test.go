@@ -25,7 +25,10 @@ import (
 	"github.com/flint/flint/internal/testing/servers"
 )
 
-var screenshots = flag.String("screenshots", "", "a folder to save the pages in")
+var (
+	screenshots = flag.String("screenshots", "", "a folder to save the pages in")
+	patience    = flag.Duration("patience", time.Minute, "how long to wait for a page to show something")
+)
 
 // troubled runs a skewed job, one that fails, and one that loses an executor and then uses the cache.
 func troubled(t *testing.T, sc *flint.Context, text string) {
@@ -104,12 +107,16 @@ func (b browser) do(action chromedp.Action[chromedp.Void]) {
 	proctest.Must(b, chromedp.Do(b.ctx, action))
 }
 
+// holds waits until an expression is true, and otherwise fails with the page's text.
 func (b browser) holds(expression string) {
 	b.Helper()
-	proctest.Eventually(b, expression, func() bool {
-		holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("!!("+expression+")"))
-		return holds
-	})
+	for deadline := time.Now().Add(*patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("!!("+expression+")")); holds {
+			return
+		}
+	}
+	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("[location, scrollY, document.body.innerText].join(' ')"))
+	b.Fatalf("waited in vain until %s\n%.1500s %v", expression, text, err)
 }
 
 func (b browser) shows(texts ...string) {
@@ -156,7 +163,8 @@ func TestIntegrationThePagesInABrowser(t *testing.T) {
 
 	b.do(chromedp.Navigate(sc.WebURL() + "/jobs/1"))
 	b.shows("Why it failed")
-	b.press("Stage 2")
+	b.press("Stage 2. Partition 0, attempt 3")
+	b.press("All failures of stage 2")
 	b.press("Partition 0, attempt 0")
 	b.shows("monitor_test.troubled", text[:7])
 	b.look("failed")
