@@ -95,13 +95,13 @@ func updatesTakeNothingAway(b browser) {
 	b.shows("step 39 of")
 
 	// A selection stays, and its table says that it waits, while the rest of the page goes on.
-	b.holds("(scrollTo(0, 400), getSelection().selectAllChildren(" + control("step 25 of") + "), true)")
+	b.holds("(scrollTo(0, 800), getSelection().selectAllChildren(" + control("step 25 of") + "), true)")
 	run("the first newcomer")
 	b.shows("Jobs succeeded\n41")
 	b.holds("getSelection().toString() == 'step 25 of 40' && document.querySelector('#jobs').dataset.held")
 	b.holds("(getSelection().removeAllRanges(), true)")
 	b.shows("the first newcomer")
-	b.holds("scrollY == 400 && !document.querySelector('[data-held]')")
+	b.holds("scrollY == 800 && !document.querySelector('[data-held]')")
 
 	// A click that spans an update, in which a new row has come, reaches the link that it began on.
 	x, y := b.point("step 25 of")
@@ -114,7 +114,7 @@ func updatesTakeNothingAway(b browser) {
 	b.shows("Jobs succeeded")
 	b.do(chromedp.MouseEvent("mouseMoved", 1, 1))
 	b.shows("the second newcomer")
-	b.holds("scrollY == 400")
+	b.holds("scrollY == 800")
 
 	// So does a filter that is being typed.
 	b.holds("(document.querySelector('input').focus(), true)")
