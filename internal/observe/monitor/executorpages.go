@@ -12,26 +12,19 @@ import (
 )
 
 func (m *Monitor) executorsPage(*http.Request) *web.Page {
-	table := web.NewTable(noExecutors, "Executor", "Host", "State", "Slots", "Done", "Failed", "Run time", "GC",
+	table := web.NewTable(noExecutors, "Executor", "Host", "State", "Slots", "Done", "Failed", "Lost", "Run time", "GC",
 		"Shuffle read", "Shuffle write", "Cached")
-	if m.live {
-		table.Columns = append(table.Columns, "Profiles")
-	}
 	usage := m.app.Usage()
 	for _, x := range m.app.Executors {
 		state := m.executorStateCell(x)
 		state.Detail = firstLine(x.Reason)
-		row := []web.Cell{
+		table.Add(
 			m.executorCell(x), web.Text(x.Host), state, m.slotsCell(x),
-			web.Count(x.CompletedTasks), web.Count(x.FailedTasks),
+			web.Count(x.CompletedTasks), web.Count(x.FailedTasks-x.LostTasks), web.Count(x.LostTasks),
 			web.Duration(x.Metrics.RunTime), web.Duration(x.Metrics.GCTime),
 			web.Bytes(x.Metrics.ShuffleReadBytes), web.Bytes(x.Metrics.ShuffleWriteBytes),
-			web.Bytes(usage[x.ID].Memory + usage[x.ID].Disk),
-		}
-		if m.live {
-			row = append(row, web.Cell{More: m.profilesOf(x)})
-		}
-		table.Add(row...)
+			web.Bytes(usage[x.ID].Memory+usage[x.ID].Disk),
+		)
 	}
 	page := &web.Page{Title: "Executors", Sections: []web.Section{{
 		Table:   table.Browsable("executors"),
@@ -39,7 +32,7 @@ func (m *Monitor) executorsPage(*http.Request) *web.Page {
 	}}}
 	if m.live {
 		page.Sections = append(page.Sections,
-			web.Section{Title: "The driver's profiles", Note: profilesHelp, Links: m.profiles("driver")})
+			web.Section{Title: "The driver's profiles", Note: profilesHelp + " " + executorsProfiles, Links: m.profiles("driver")})
 	}
 	return page
 }
@@ -63,13 +56,6 @@ func (m *Monitor) slotsCell(x *status.Executor) web.Cell {
 		return web.Text(fmt.Sprint(slots))
 	}
 	return web.Share(int64(x.ActiveTasks), int64(slots), fmt.Sprint(min(x.ActiveTasks, slots), " / ", slots))
-}
-
-func (m *Monitor) profilesOf(x *status.Executor) []web.Cell {
-	if !m.live || m.executorState(x) != status.Alive {
-		return nil
-	}
-	return m.profiles(x.ID)
 }
 
 func (m *Monitor) profiles(executor string) (links []web.Cell) {
@@ -107,20 +93,20 @@ func (m *Monitor) executorPage(r *http.Request) *web.Page {
 		page.Sections = append(page.Sections, web.Section{Title: "Why the driver ended it", Note: x.Reason})
 	}
 	page.Sections = slices.Concat(page.Sections, m.failuresOn(x), m.cachedOn(x))
-	if links := m.profilesOf(x); links != nil {
-		page.Sections = append(page.Sections, web.Section{Title: "Profiles", Note: profilesHelp, Links: links})
+	if m.live && m.executorState(x) == status.Alive {
+		page.Sections = append(page.Sections, web.Section{Title: "Profiles", Note: profilesHelp, Links: m.profiles(x.ID)})
 	}
 	return page
 }
 
 // failuresOn gives a section with each stage's latest failure on an executor, or none.
 func (m *Monitor) failuresOn(x *status.Executor) []web.Section {
-	table := web.NewTable("", "Stage", "Ended", "Failure")
+	table := web.NewTable("", "Stage", "Failure", "Ended")
 	for _, s := range slices.Backward(m.app.Stages) {
 		for _, t := range slices.Backward(s.Failures) {
 			if t.Executor == x {
 				failure := web.Cell{Text: firstLine(t.Reason), Fold: new(m.linkedFailureFold(s, t))}
-				table.Add(m.stageLink(fmt.Sprint("Stage ", s.ID), s), web.Time(t.Ended), failure)
+				table.Add(m.stageLink(fmt.Sprint("Stage ", s.ID), s), failure, web.Time(t.Ended))
 				break
 			}
 		}

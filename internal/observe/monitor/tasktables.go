@@ -99,10 +99,10 @@ func (v *stageTasks) failuresSection(query url.Values) []web.Section {
 		return web.Cell{Text: firstLine(t.Reason), Fold: new(failureFold(t, v.executors[t.Executor].logLink))}
 	}
 	listing := v.listing("failures",
+		taskColumn{Name: "Failure", Cell: failure},
 		v.stateColumn(),
 		v.executorColumn(),
-		taskColumn{Name: "Ended", Cell: func(t *status.Task) web.Cell { return web.Time(t.Ended) }},
-		taskColumn{Name: "Failure", Cell: failure})
+		taskColumn{Name: "Ended", Cell: func(t *status.Task) web.Cell { return web.Time(t.Ended) }})
 	return []web.Section{{
 		Title:   "Failures",
 		Partial: failuresDropped(len(v.failures), v.tally.FailedTasks),

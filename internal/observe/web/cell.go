@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ type Cell struct {
 	// Link is a web address, or a path from the site's root. The script puts a proxy's prefix before a path.
 	Link     string   `json:",omitempty"`
 	Tone     Tone     `json:",omitempty"` // makes it a badge
+	Ongoing  bool     `json:",omitempty"` // a state that a page no longer asserts once its server has gone
 	Value    *float64 `json:",omitempty"`
 	Progress *float64 `json:",omitempty"` // from 0 to 1
 	Action   *Action  `json:",omitempty"` // makes it a button
@@ -37,7 +39,7 @@ type Tone string
 // The tones.
 const (
 	Good  Tone = "good"
-	Busy  Tone = "busy" // for what goes on now; a page whose server has gone no longer asserts it
+	Busy  Tone = "busy"
 	Bad   Tone = "bad"
 	Wary  Tone = "wary"
 	Quiet Tone = "quiet"
@@ -52,10 +54,12 @@ var stateTones = map[string]Tone{
 	"draining": Wary, "excluded": Wary, "incomplete": Wary,
 }
 
+var ongoingStates = []string{"running", "active", "alive", "pending", "waiting", "starting", "restarting", "draining"}
+
 // State returns a badge with the name of a state, in lower case and in that state's colour.
 func State[S ~string](state S) Cell {
 	name := strings.ToLower(string(state))
-	return Cell{Text: name, Tone: cmp.Or(stateTones[name], Quiet)}
+	return Cell{Text: name, Tone: cmp.Or(stateTones[name], Quiet), Ongoing: slices.Contains(ongoingStates, name)}
 }
 
 // Text returns a plain cell.

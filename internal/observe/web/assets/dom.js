@@ -53,7 +53,7 @@ function button({ Text, Hint, Action }) {
 
 function label(c) {
   const href = resolve(c.Link);
-  const doubted = stale && c.Tone === "busy";
+  const doubted = stale && c.Ongoing;
   return el(href ? "a" : "span",
     { href, title: c.Hint, class: c.Tone && `badge ${doubted ? "quiet" : c.Tone}` },
     "Progress" in c && meter(c.Progress),

@@ -7,7 +7,8 @@ import { get, post } from "./server.js";
 import { isClicking, keepingPlace, update } from "./update.js";
 import { words } from "./words.js";
 
-const refreshInterval = 1000; // in milliseconds, as are the next two
+const refreshInterval = 1000; // in milliseconds, as are the others
+const longestInterval = 3000; // for a page that is costly to make, so that watching does not slow the driver
 const retryInterval = 200; // for an update that had to wait
 const typingPause = 200;
 
@@ -67,11 +68,13 @@ async function refresh(asked) {
     setTrouble(text);
     draw(false);
   };
+  const began = performance.now();
   const answer = isSettled
     ? await get(absolute(resolve("/assets/icon.svg")), () => page, signal, onSlow)
     : await get(address, response => response.json(), signal, onSlow);
   if (signal.aborted) return; // a later request has taken over
-  nextRefresh = setTimeout(() => document.hidden || refresh(false), refreshInterval);
+  const interval = Math.min(Math.max(refreshInterval, 5 * (performance.now() - began)), longestInterval);
+  nextRefresh = setTimeout(() => document.hidden || refresh(false), interval);
 
   const isFirst = !page && answer.value;
   if (answer.value) accept(answer.value, address);
