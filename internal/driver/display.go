@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/flint/flint/internal/base/conf"
@@ -25,15 +26,18 @@ const logPatience = time.Minute
 
 // display is the event stream and its readers.
 type display struct {
-	settings *conf.Settings
-	terminal *console.Console
-	bus      *eventbus.Bus
-	log      *console.Log
-	logQueue *eventbus.Subscription
-	progress *console.Progress
-	monitor  *monitor.Monitor
-	eventLog *eventbus.Subscription
-	site     *web.Site
+	settings  *conf.Settings
+	terminal  *console.Console
+	bus       *eventbus.Bus
+	log       *console.Log
+	logQueue  *eventbus.Subscription
+	progress  *console.Progress
+	monitor   *monitor.Monitor
+	eventLog  *eventbus.Subscription
+	logWriter *eventlog.Writer
+	site      *web.Site
+
+	outcomeLogged chan struct{} // of the last call of logOutcome, which the judge makes one at a time
 }
 
 func newDisplay(terminal *console.Console, settings *conf.Settings, listeners []eventbus.Listener) *display {
@@ -69,7 +73,7 @@ func (d *display) begin(id string, pools []sched.Pool) (err error) {
 		if err != nil {
 			return err
 		}
-		d.eventLog = d.subscribe(writer)
+		d.eventLog, d.logWriter = d.subscribe(writer), writer
 	}
 	started := event.ApplicationStarted{At: event.At{Time: time.Now()}, ID: id, Name: conf.AppName.Get(s), User: os.Getenv("USER")}
 	for _, shown := range s.Show(false) {
@@ -104,6 +108,28 @@ func (d *display) settle() {
 	}
 }
 
+// logOutcome puts the outcome so far in the event log, behind the events that led to it. It waits for that, within
+// reason, because a program often exits as soon as an action has failed.
+func (d *display) logOutcome(v verdict) {
+	if d.logWriter == nil {
+		return
+	}
+	earlier, logged := d.outcomeLogged, make(chan struct{})
+	d.outcomeLogged = logged
+	go func() {
+		defer close(logged)
+		if earlier != nil {
+			<-earlier
+		}
+		d.eventLog.Flush(context.Background())
+		d.logWriter.SetOutcome(v.outcome, v.reason)
+	}()
+	select {
+	case <-logged:
+	case <-time.After(patience):
+	}
+}
+
 func (d *display) close(ending verdict) {
 	if d.progress != nil {
 		d.progress.Close()
@@ -121,7 +147,10 @@ func (d *display) close(ending verdict) {
 			d.log.Warn("the event log is not whole: its file system is too slow")
 		}
 	}
-	if findings := d.monitor.Findings(); d.settings.LogLevel() <= slog.LevelWarn {
+	if d.settings.LogLevel() <= slog.LevelWarn {
+		// Skew that was foreseen in a job which ended at once is not worth a message of its own.
+		minCost := conf.DiagnosisMinCost.Get(d.settings)
+		findings := slices.DeleteFunc(d.monitor.Findings(), func(f diagnose.Finding) bool { return f.Cost < minCost })
 		diagnose.Print(d.terminal.Stderr(), "flint: ", findings[:min(len(findings), 3)])
 	}
 }

@@ -101,7 +101,7 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 		d.display.log.Warn(warning)
 	}
 	d.loop = newLoop(config, options, d.display)
-	d.loop.judge = &d.judge
+	d.loop.judge, d.judge.log = &d.judge, d.display.logOutcome
 	d.contexts.start, d.started = ctx, make(chan struct{})
 	ctx, d.abortStart = context.WithCancelCause(ctx)
 	defer d.abortStart(nil)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/flint/flint/internal/model/lineage"
+	"github.com/flint/flint/internal/model/task"
 )
 
 // JobStarted reports a submitted job.
@@ -63,7 +64,8 @@ type StageCompleted struct {
 	At
 	Stage   *Stage
 	Attempt int
-	Failure string // empty if the attempt succeeded
+	Failure string      // empty if the attempt succeeded
+	Output  task.Spread // of the shuffle that it has finished writing, if any
 }
 
 // JobHasEnded returns the Failure of a stage attempt that was stopped, through no fault of its own, because the last

@@ -9,7 +9,7 @@ import (
 	"github.com/flint/flint/internal/model/lineage"
 )
 
-// Version is that of Flint's additions.
+// Version is that of Flint's additions. New fields and events leave it as it is, since an older reader passes over them.
 const Version = 1
 
 // SparkVersion is the one whose format this is.
@@ -62,6 +62,8 @@ type logStart struct {
 	header
 	SparkVersion string `json:"Spark Version"`
 	Format       int    `json:"Flint Format"`
+	// HeartbeatMillis is the longest that a running application leaves its log without a line.
+	HeartbeatMillis int64 `json:"Flint Heartbeat Millis,omitempty"`
 }
 
 type environment struct {
@@ -89,6 +91,10 @@ type application struct {
 	ID   string `json:"App ID,omitempty"`
 	Time millis `json:"Timestamp"`
 	User string `json:"User,omitempty"`
+
+	ExitCode int    `json:"ExitCode,omitempty"` // only Spark writes it
+	Outcome  string `json:"Flint Outcome,omitempty"`
+	Reason   string `json:"Flint Reason,omitempty"`
 }
 
 // logURLs has the same address twice for an executor of Flint's, whose two streams go to one log.
@@ -105,13 +111,16 @@ type executorChange struct {
 		Host  string  `json:"Host"`
 		Cores int     `json:"Total Cores"`
 		Logs  logURLs `json:"Log Urls"`
+
+		Address string `json:"Flint Address,omitempty"`
 	} `json:"Executor Info"`
 	Reason string `json:"Removed Reason"`
 }
 
 type properties struct {
-	Pool  string `json:"spark.scheduler.pool,omitempty"`
-	Group string `json:"spark.jobGroup.id,omitempty"`
+	Pool        string `json:"spark.scheduler.pool,omitempty"`
+	Group       string `json:"spark.jobGroup.id,omitempty"`
+	Description string `json:"spark.job.description,omitempty"`
 }
 
 type jobStart struct {
@@ -131,6 +140,7 @@ type jobEnd struct {
 		Result    string     `json:"Result"`
 		Exception *exception `json:"Exception,omitempty"`
 	} `json:"Job Result"`
+	Cancelled bool `json:"Flint Cancelled,omitempty"`
 }
 
 type exception struct {
@@ -142,6 +152,15 @@ type stageChange struct {
 	header
 	Info       stageInfo  `json:"Stage Info"`
 	Properties properties `json:"Properties"`
+	Output     spread     `json:"Flint Output,omitzero"`
+}
+
+type spread struct {
+	Reducers     int   `json:"Reducers"`
+	Total        int64 `json:"Bytes"`
+	Largest      int   `json:"Largest Reducer"`
+	LargestBytes int64 `json:"Largest Bytes"`
+	UsualBytes   int64 `json:"Usual Bytes"`
 }
 
 type stageInfo struct {

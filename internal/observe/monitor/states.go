@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/flint/flint/internal/observe/status"
 )
@@ -9,7 +10,12 @@ import (
 // The pages, the REST API and the metrics all take their states from here.
 
 // goesOn tells whether what the events leave running can be taken to be running now.
-func (m *Monitor) goesOn() bool { return m.live && m.app.Ended.IsZero() }
+func (m *Monitor) goesOn() bool {
+	if m.source != nil {
+		return m.source.IsRunning(time.Now())
+	}
+	return m.live && m.app.Ended.IsZero()
+}
 
 // asserted returns a state that has an end, or one that goes on, or else Unknown.
 func (m *Monitor) asserted(state status.State) status.State {
@@ -26,6 +32,10 @@ func (m *Monitor) asserted(state status.State) status.State {
 func (m *Monitor) applicationState() (status.State, string) {
 	if m.goesOn() {
 		return status.Running, ""
+	}
+	if m.source != nil && !m.source.HasEnd() {
+		state, reason := m.source.State(time.Now())
+		return status.State(state), reason
 	}
 	return status.State(m.app.Outcome.String()), m.app.Reason
 }

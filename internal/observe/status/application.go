@@ -38,9 +38,6 @@ type Application struct {
 	// Forgotten counts what the limits have dropped from the lists.
 	Forgotten struct{ Jobs, Stages, Executors, Warnings int }
 
-	// OnStageEnd, if set, is called when an attempt has succeeded.
-	OnStageEnd func(*Stage)
-
 	limits    Limits
 	jobs      map[int]*Job
 	stages    map[[2]int]*Stage

@@ -117,8 +117,8 @@ func (a *Application) stageCompleted(e event.StageCompleted) {
 	a.active = slices.DeleteFunc(a.active, func(other *Stage) bool { return other == s })
 	if e.Failure != "" {
 		s.become(Failed)
-	} else if s.become(Complete); a.OnStageEnd != nil {
-		a.OnStageEnd(s)
+	} else {
+		s.become(Complete)
 	}
 }
 

@@ -17,8 +17,6 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/flint/flint/internal/testing/proctest"
 )
 
 // dial connects to an address as a process on the host would.
@@ -122,7 +120,7 @@ func (o operator) followsARunningApplication() {
 	b.shows("a task's remark")
 	b.open(application)
 	b.click("", "History")
-	b.reloadsUntil("Foreach")
+	b.showsRow("Foreach", "succeeded")
 }
 
 func (o operator) findsWhyADriverFailed() {
