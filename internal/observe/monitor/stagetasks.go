@@ -10,16 +10,17 @@ import (
 
 // stageTasks is a stage's tasks at one moment. It shares nothing that events change, so it is read without the lock.
 type stageTasks struct {
-	all       []*status.Task // those that are remembered, in the order of their launches
-	succeeded []*status.Task
-	failures  []*status.Task // those that have their texts
-	executors map[*status.Executor]executorView
+	all               []*status.Task // those that are remembered, in the order of their launches
+	succeeded, others []*status.Task // the two parts of all
+	failures          []*status.Task // those that have their texts
+	executors         map[*status.Executor]executorView
 
 	now, stageStart time.Time
 	tally           status.Tally
 	partitions      int // of the stage
 	unfinished      int // those of them that this attempt has yet to do
 	incomplete      bool
+	largestInput    status.Forecast
 	runningState    status.State // what to say of a task that has not ended
 }
 
@@ -40,22 +41,33 @@ func (m *Monitor) stageTasks(s *status.Stage) *stageTasks {
 		partitions:   s.Tasks,
 		unfinished:   s.Missing - s.Progress().Done,
 		incomplete:   s.Dropped > 0,
+		largestInput: m.app.LargestInput(s),
 		runningState: m.asserted(status.Running),
 	}
-	v.all, v.failures = snapshot(s.Attempts), snapshot(s.Failures)
-	for _, tasks := range [][]*status.Task{v.all, v.failures} {
-		for _, t := range tasks {
-			if _, known := v.executors[t.Executor]; !known {
-				v.executors[t.Executor] = m.executorView(t.Executor)
-			}
+	v.all = make([]*status.Task, 0, len(s.Attempts))
+	v.succeeded = make([]*status.Task, 0, len(s.Attempts))
+	for _, t := range s.Attempts {
+		m.noteExecutor(v, t.Executor)
+		if t.Succeeded() { // as most have; such a task never changes, and so needs no copy
+			v.succeeded = append(v.succeeded, t)
+		} else {
+			t = new(*t)
+			v.others = append(v.others, t)
 		}
+		v.all = append(v.all, t)
 	}
-	v.succeeded = slices.DeleteFunc(slices.Clone(v.all), func(t *status.Task) bool { return !t.Succeeded() })
+	for _, t := range s.Failures {
+		m.noteExecutor(v, t.Executor)
+		v.failures = append(v.failures, new(*t))
+	}
 	return v
 }
 
-func (m *Monitor) executorView(x *status.Executor) executorView {
-	return executorView{
+func (m *Monitor) noteExecutor(v *stageTasks, x *status.Executor) {
+	if _, known := v.executors[x]; known {
+		return
+	}
+	v.executors[x] = executorView{
 		id:      x.ID,
 		host:    x.Host,
 		slots:   m.app.SlotsOf(x),
@@ -64,15 +76,10 @@ func (m *Monitor) executorView(x *status.Executor) executorView {
 	}
 }
 
-// snapshot copies the tasks that may yet change. The others are most, and are shared.
-func snapshot(tasks []*status.Task) []*status.Task {
-	tasks = slices.Clone(tasks)
-	for i, t := range tasks {
-		if !t.Succeeded() {
-			tasks[i] = new(*t)
-		}
-	}
-	return tasks
+// hasAny tells whether some task has more than zero of a metric. The totals answer for most of them.
+func (v *stageTasks) hasAny(of func(*status.Task) int64) bool {
+	isPositive := func(t *status.Task) bool { return of(t) > 0 }
+	return isPositive(&status.Task{Metrics: v.tally.Metrics}) || slices.ContainsFunc(v.others, isPositive)
 }
 
 func (v *stageTasks) state(t *status.Task) status.State {

@@ -139,7 +139,7 @@ func compareSizes(a, b *status.Task) int {
 // counts with the rows that it has read, since the largest partition is the likeliest to be unfinished.
 func (v *stageTasks) sizes() []web.Section {
 	most := slices.MaxFunc(v.all, compareSizes)
-	if most.Rows() == 0 {
+	if most.Rows() == 0 && v.largestInput.Rows == 0 {
 		return nil
 	}
 	last := slices.MaxFunc(v.all, func(a, b *status.Task) int { return cmp.Compare(a.Partition, b.Partition) })
@@ -159,7 +159,22 @@ func (v *stageTasks) sizes() []web.Section {
 	for _, t := range largest {
 		section.Bars = append(section.Bars, sizeBar(t))
 	}
+	// A task that crawls may have read less than the others have, although it has far more to read.
+	if f := v.largestInput; v.isAhead(f) {
+		section.Note = largestForecast(f.Partition, f.Share, f.Rows)
+		section.Bars[f.Partition*len(largest)/partitions] = web.Cell{Text: section.Note, Tone: web.Wary, Value: new(float64(f.Rows))}
+	}
 	return []web.Section{section}
+}
+
+// isAhead tells whether a forecast says more than the tasks do yet.
+func (v *stageTasks) isAhead(f status.Forecast) bool {
+	if f.Rows == 0 || v.unfinished == 0 || f.Partition < 0 || f.Partition >= v.partitions {
+		return false
+	}
+	return !slices.ContainsFunc(v.all, func(t *status.Task) bool {
+		return t.Partition == f.Partition && (t.Succeeded() || t.Rows() >= f.Rows)
+	})
 }
 
 func sizeBar(t *status.Task) web.Cell {

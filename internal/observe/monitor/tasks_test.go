@@ -2,11 +2,13 @@ package monitor_test
 
 import (
 	"fmt"
+	"iter"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/flint/flint"
 	"github.com/flint/flint/internal/model/event"
 	"github.com/flint/flint/internal/model/task"
 	"github.com/flint/flint/internal/observe/web"
@@ -130,6 +132,33 @@ func TestARunningTaskShowsItsRowsSoFar(t *testing.T) {
 	if *sizes.Bars[1].Value != 8000 {
 		t.Errorf("got %+v", sizes.Bars[1])
 	}
+}
+
+func TestAHotPartitionIsDrawnLargestBeforeItsTaskHasReadIt(t *testing.T) {
+	sc, _ := start(t, "local[2]", nil)
+	hot := flint.KeyBy(numbers(sc, 2), func(i int64) int64 { return max(0, i-90_000) })
+	crawling := flint.MapPartitions(flint.PartitionBy(hot, flint.Partitions(4)), stopsAtKeyZero)
+	go crawling.Count(t.Context()) //nolint:errcheck // it ends with the test
+
+	stage := sc.WebURL() + "/stages/1/0"
+	awaitColumn(t, stage+"?tasks.sort=state", "tasks", "State", "running | succeeded | succeeded | succeeded")
+	running := int(*drawnAt(t, stage+"?tasks.state=running").cells("tasks", "Partition")[0].Value)
+	sizes := drawnAt(t, stage).section("Rows in each partition")
+	mentions(t, sizes.Note, fmt.Sprintf("The largest is partition %d. It has", running))
+	for i, bar := range sizes.Bars {
+		if i != running && *bar.Value*5 > *sizes.Bars[running].Value {
+			t.Errorf("%s, but %s", bar.Text, sizes.Bars[running].Text)
+		}
+	}
+}
+
+func stopsAtKeyZero(tc *flint.TaskContext, in iter.Seq[flint.Pair[int64, int64]], _ func(int) bool) error {
+	for pair := range in {
+		if pair.Key == 0 {
+			<-tc.Context().Done()
+		}
+	}
+	return nil
 }
 
 func TestTheTaskListIsFilteredAndSortedAsInSpark(t *testing.T) {

@@ -122,7 +122,7 @@ func (v *stageTasks) table(query url.Values) []web.Section {
 	for i, amount := range amounts {
 		// A column of dashes is left out, unless the address sorts by it. Rows are always there.
 		isAsked := strings.TrimPrefix(query.Get("tasks.sort"), "-") == web.ColumnKey(amount.name)
-		if i == 0 || isAsked || slices.ContainsFunc(v.all, func(t *status.Task) bool { return amount.of(t) > 0 }) {
+		if i == 0 || isAsked || v.hasAny(amount.of) {
 			listing.Columns = append(listing.Columns, amountColumn(amount))
 		}
 	}
@@ -162,7 +162,8 @@ func (v *stageTasks) quantiles() []web.Section {
 	}
 	table := web.NewTable("", "Of each task that succeeded", "Least", "25%", "Median", "75%", "95%", "Most")
 	values := make([]int64, len(v.succeeded))
-	for _, measure := range slices.Concat(times, amounts) {
+	present := slices.DeleteFunc(slices.Clone(amounts), func(amount measure) bool { return !v.hasAny(amount.of) })
+	for _, measure := range slices.Concat(times, present) {
 		for i, t := range v.succeeded {
 			values[i] = measure.of(t)
 		}

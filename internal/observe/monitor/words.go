@@ -94,12 +94,17 @@ func largestPartition(partition int, rows int64, finished bool) string {
 	return text + "."
 }
 
+func largestForecast(partition int, share float64, rows int64) string {
+	return fmt.Sprintf("The largest is partition %d. It has %.0f%% of the shuffle's bytes, which suggests %s.",
+		partition, 100*share, human.Plural(rows, "row"))
+}
+
 func unfinishedPartitions(unfinished, all int) string {
 	if unfinished == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Not finished: %s of %s. Their bars, in amber, show only the rows read %s.",
-		human.Count(unfinished), human.Plural(all, "partition"), soFar)
+	return fmt.Sprintf("Not finished: %s of %s. Amber bars are not final.",
+		human.Count(unfinished), human.Plural(all, "partition"))
 }
 
 func partOfGraph(shown, all int) string {

@@ -17,10 +17,11 @@ type Stage struct {
 	Failure        string
 	Started, Ended time.Time
 	FirstLaunch    time.Time
-	Missing        int  // the tasks that this attempt had to run
-	Slots          int  // the most that the application had meanwhile
-	Shared         bool // another stage ran at the same time
-	Expected       bool // it has run or will, for all that is known; a pending stage that is not will be skipped
+	Missing        int         // the tasks that this attempt had to run
+	Slots          int         // the most that the application had meanwhile
+	Shared         bool        // another stage ran at the same time
+	Expected       bool        // it has run or will, for all that is known; a pending stage that is not will be skipped
+	Output         task.Spread // of the shuffle that it has written
 	Tally
 
 	// Attempts has those of its tasks that are kept, in the order of their launches.
@@ -49,6 +50,33 @@ func (s *Stage) Progress() Progress {
 		return Progress{s.Missing, s.Missing} // an earlier attempt's task may have done some
 	}
 	return Progress{max(0, min(s.CompletedTasks-s.resubmitted, s.Missing)), s.Missing}
+}
+
+// A Forecast is what the sizes of a shuffle foretell of a partition.
+type Forecast struct {
+	Partition int
+	Share     float64 // of the shuffle's bytes
+	Rows      int64   // that share of its rows
+}
+
+// LargestInput foretells the partition of a stage that has far more to read than the others. It is the zero value if
+// there is none, or if the stage's partitions are not those of a shuffle.
+func (a *Application) LargestInput(s *Stage) (largest Forecast) {
+	for _, id := range s.Parents {
+		parent := a.LatestAttempt(id)
+		if parent == nil || len(s.Choices) > 0 {
+			continue
+		}
+		out := parent.Output
+		if out.Reducers != s.Tasks || out.LargestBytes <= 3*out.UsualBytes || out.Total <= 0 {
+			continue
+		}
+		share := float64(out.LargestBytes) / float64(out.Total)
+		if rows := int64(share * float64(parent.Metrics.ShuffleWriteRecords)); rows > largest.Rows {
+			largest = Forecast{Partition: out.Largest, Share: share, Rows: rows}
+		}
+	}
+	return largest
 }
 
 // Stage returns an attempt that is kept, or nil.
@@ -113,7 +141,7 @@ func (a *Application) stageCompleted(e event.StageCompleted) {
 	}
 	s.waitFor(e.Time, 0)
 	s.Paused, s.NextRetry = 0, time.Time{}
-	s.Ended, s.Failure = e.Time, cut(e.Failure)
+	s.Ended, s.Failure, s.Output = e.Time, cut(e.Failure), e.Output
 	a.active = slices.DeleteFunc(a.active, func(other *Stage) bool { return other == s })
 	if e.Failure != "" {
 		s.become(Failed)
