@@ -182,7 +182,7 @@ func aFailureLeadsToItsLog(b browser) {
 func aServerHangsAndGoes(b browser) {
 	port := proctest.FreePort(b.T)
 	sc, _ := start(b.T, "local", map[string]string{"spark.ui.port": port, "spark.app.name": "the first"})
-	inBackground(b.Context(), working(numbers(sc, 1), always(time.Hour)))
+	startCount(b.Context(), working(numbers(sc, 1), always(time.Hour)))
 	root, stall := prefixingProxy(b.T, sc.WebURL())
 	b.do(chromedp.EmulateViewport(1200, 300))
 	defer b.do(chromedp.EmulateViewport(1200, 600))
@@ -205,7 +205,7 @@ func aServerHangsAndGoes(b browser) {
 	b.look("gone")
 
 	next, _ := start(b.T, "local", map[string]string{"spark.ui.port": port, "spark.app.name": "the second"})
-	ended := inBackground(b.Context(), working(numbers(next, 1), always(time.Hour)))
+	ended := startCount(b.Context(), working(numbers(next, 1), always(time.Hour)))
 	b.notices("notice", "now shows the second")
 	b.holds("document.querySelector('header').innerText.includes('the second') && document.querySelector('#offline').hidden")
 	b.do(chromedp.Navigate(root))

@@ -16,8 +16,8 @@ import (
 	"github.com/flint/flint/internal/testing/proctest"
 )
 
-// inBackground starts a count, and returns where its error will be.
-func inBackground[T any](ctx context.Context, rdd flint.RDD[T]) <-chan error {
+// startCount starts a count, and returns where its error will be.
+func startCount[T any](ctx context.Context, rdd flint.RDD[T]) <-chan error {
 	ended := make(chan error, 1)
 	go func() {
 		_, err := rdd.Count(ctx)
@@ -38,7 +38,7 @@ func awaitColumn(t *testing.T, address, section, column, want string) {
 func TestAKilledJobIsCancelledEverywhere(t *testing.T) {
 	sc, logs := start(t, "local[2]", nil)
 	ctx := flint.WithJobDescription(flint.WithJobGroup(t.Context(), "nightly"), "Rebuild the index")
-	ended := inBackground(ctx, shuffled(working(numbers(sc, 2), always(time.Hour)), 3))
+	ended := startCount(ctx, shuffled(working(numbers(sc, 2), always(time.Hour)), 3))
 	awaitColumn(t, sc.WebURL()+"/stages/0/0", "tasks", "State", "running | running")
 
 	if code, _ := request(t, http.MethodPost, sc.WebURL()+"/jobs/0/kill?application=an-earlier-one"); code != http.StatusConflict {
@@ -78,7 +78,7 @@ func TestARunningJobLeavesOutTheShuffleThatItReuses(t *testing.T) {
 	sc, _ := start(t, "local[2]", nil)
 	pairs := shuffled(numbers(sc, 12), 6)
 	must(pairs.Count(t.Context()))
-	inBackground(t.Context(), working(pairs, func(tc *flint.TaskContext, _ int) time.Duration {
+	startCount(t.Context(), working(pairs, func(tc *flint.TaskContext, _ int) time.Duration {
 		return time.Duration(tc.Partition()/2) * time.Hour
 	}))
 	awaitColumn(t, sc.WebURL()+"/", "jobs", "Tasks", "2 / 6 | 18 / 18")

@@ -138,7 +138,7 @@ func TestAHotPartitionIsDrawnLargestBeforeItsTaskHasReadIt(t *testing.T) {
 	sc, _ := start(t, "local[2]", nil)
 	hot := flint.KeyBy(numbers(sc, 2), func(i int64) int64 { return max(0, i-90_000) })
 	crawling := flint.MapPartitions(flint.PartitionBy(hot, flint.Partitions(4)), stopsAtKeyZero)
-	go crawling.Count(t.Context()) //nolint:errcheck // it ends with the test
+	startCount(t.Context(), crawling)
 
 	stage := sc.WebURL() + "/stages/1/0"
 	awaitColumn(t, stage+"?tasks.sort=state", "tasks", "State", "running | succeeded | succeeded | succeeded")
