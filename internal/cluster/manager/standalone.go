@@ -62,7 +62,7 @@ func (s standalone) Platform(ctx context.Context) (string, error) {
 func (s standalone) Submit(ctx context.Context, d Driver) error {
 	name := filepath.Base(d.Args[0])
 	if conf.AppName.IsSet(s.settings) {
-		name = conf.AppName.Get(s.settings)
+		name = conf.RedactText(conf.AppName.Get(s.settings))
 	}
 	request := &api.Request{
 		Id: d.ID, Name: strings.ToValidUTF8(name, "?"), Platform: d.Platform, Args: wire.Bytes(d.Args), WorkDir: []byte(child.FirstWorkDir),

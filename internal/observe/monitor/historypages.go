@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/flint/flint/internal/base/conf"
@@ -61,7 +62,7 @@ func (h *history) listPage(r *http.Request) *web.Page {
 	defer cancel()
 	h.refresh(ctx)
 	rows, err := h.rows()
-	section := web.Section{Table: logListing(time.Now()).Table(r.URL.Query(), rows)}
+	section := web.Section{Table: h.listing(time.Now()).Table(r.URL.Query(), rows)}
 	if err != nil {
 		section.Alert = "The folder cannot be listed, so this list may be out of date: " + err.Error()
 	}
@@ -79,7 +80,7 @@ func (h *history) listPage(r *http.Request) *web.Page {
 	}
 }
 
-func logListing(now time.Time) web.Listing[logRow] {
+func (h *history) listing(now time.Time) web.Listing[logRow] {
 	return web.Listing[logRow]{
 		ID:    "applications",
 		Empty: noLogs,
@@ -88,30 +89,32 @@ func logListing(now time.Time) web.Listing[logRow] {
 			return state
 		},
 		Columns: []web.Column[logRow]{
-			{Name: "Application", Cell: logRow.nameCell},
+			{Name: "Application", Cell: func(row logRow) web.Cell { return h.nameCell(row, now) }},
 			{Name: "State", Cell: func(row logRow) web.Cell { return row.stateCell(now) }},
 			{Name: "Started", Cell: func(row logRow) web.Cell { return web.Time(row.Start.Time) }},
 			{Name: "Ended", Cell: func(row logRow) web.Cell { return web.Time(row.End.Time) }},
 			{Name: "Took", Cell: func(row logRow) web.Cell { return row.durationCell(now) }},
 			{Name: "Jobs", Cell: func(row logRow) web.Cell { return web.Count(row.Jobs) }},
+			{Name: "ID", Cell: func(row logRow) web.Cell { return web.Cell{Text: row.address, Hint: row.entry.Name()} }},
 			{Name: "User", Cell: func(row logRow) web.Cell { return web.Text(row.Start.User) }},
 			{Name: "Log size", Cell: func(row logRow) web.Cell { return web.Bytes(row.Size) }},
 		},
 	}
 }
 
-func (row logRow) nameCell() web.Cell {
-	cell := web.Cell{Text: cmp.Or(row.Start.Name, row.address), Hint: row.entry.Name(), Link: historyRoot(row.address) + "/"}
-	if cell.Text != row.address {
-		cell.Detail = row.address
+// nameCell has the reason for the state too, since a narrow window shows only the first columns.
+func (h *history) nameCell(row logRow, now time.Time) web.Cell {
+	_, reason := row.State(now)
+	return web.Cell{
+		Text: cmp.Or(row.Start.Name, row.address), Link: historyRoot(row.address) + "/",
+		Detail: firstLine(strings.ReplaceAll(reason, h.folder+"/", "")),
 	}
-	return cell
 }
 
 func (row logRow) stateCell(now time.Time) web.Cell {
 	state, reason := row.State(now)
 	cell := web.State(state)
-	cell.Hint, cell.Detail = reason, firstLine(reason)
+	cell.Hint = reason
 	if state == eventlog.Damaged && row.HasEnd() {
 		cell.More = []web.Cell{web.State(row.End.Outcome.String())}
 	}

@@ -24,8 +24,8 @@ const (
 	stageSkipped       = "It does not have to run, because its output is there already."
 	stageNeverStarted  = "It did not run, because its job ended first."
 	endUnknown         = "No event tells how it ended."
-	latestOfEachStage  = "This is the latest failed task of each stage."
-	latestOnExecutor   = "This is the latest task of each stage that failed here."
+	latestOfEachStage  = "These are the latest failures, one for each stage."
+	latestOnExecutor   = "These are the latest failures on this executor, one for each stage."
 	nothingCachedNow   = "but no partition is cached now"
 	graphLegend        = "Each arrow is a shuffle."
 	timelineLegend     = "Green succeeded, blue is running, red failed or was lost, grey was killed, and amber is a speculative copy."
@@ -34,6 +34,7 @@ const (
 	soFar              = "so far"
 	textsForgotten     = "no longer remembered"
 	profilesHelp       = "A CPU profile takes five seconds. Open profiles with go tool pprof."
+	executorsProfiles  = "An executor's are on its own page."
 	printsToDriver     = "these executors print to the driver's own output"
 	defaultsOfThisTool = "The log holds only the settings that were set. The defaults are those of this version of Flint."
 	defaultsUnknown    = "The log holds only the settings that were set."
@@ -93,12 +94,17 @@ func largestPartition(partition int, rows int64, finished bool) string {
 	return text + "."
 }
 
+func largestForecast(partition int, share float64, rows int64) string {
+	return fmt.Sprintf("The largest is partition %d. It has %.0f%% of the shuffle's bytes, which suggests %s.",
+		partition, 100*share, human.Plural(rows, "row"))
+}
+
 func unfinishedPartitions(unfinished, all int) string {
 	if unfinished == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Not finished: %s of %s. Their bars, in amber, show only the rows read %s.",
-		human.Count(unfinished), human.Plural(all, "partition"), soFar)
+	return fmt.Sprintf("Not finished: %s of %s. Amber bars are not final.",
+		human.Count(unfinished), human.Plural(all, "partition"))
 }
 
 func partOfGraph(shown, all int) string {

@@ -101,7 +101,7 @@ func Start(ctx context.Context, config backend.Config) (_ backend.Backend, err e
 func (c *cluster) prepare(ctx context.Context) error {
 	s, zone := c.config.Settings, agent.LocalZone()
 	c.request = &api.Request{
-		Id: c.config.ID, Name: strings.ToValidUTF8(conf.AppName.Get(s), "?"), Platform: api.Platform, Parent: os.Getenv(api.ParentVariable),
+		Id: c.config.ID, Name: strings.ToValidUTF8(conf.RedactText(conf.AppName.Get(s)), "?"), Platform: api.Platform, Parent: os.Getenv(api.ParentVariable),
 		Args: wire.Bytes(child.FirstArgs), WorkDir: []byte(child.FirstWorkDir), ShuffleService: s.ShuffleService(),
 		Cores: int64(conf.ExecutorCores.Get(s)), MinCores: int64(conf.TaskCPUs.Get(s)), MaxCores: int64(conf.CoresMax.Get(s)), Memory: conf.ExecutorMemory.Get(s),
 		ZoneName: []byte(zone.Name), ZoneRules: zone.Rules, ZoneOffset: int64(zone.Offset),
