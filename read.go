@@ -106,7 +106,8 @@ func (op sourceOp[R, S]) Compute(s engine.Step, yield engine.Yield) error {
 	if reader, batches := op.reader.(engine.BatchReader[S]); batches {
 		return reader.ReadBatches(s, split.value, s.CountingInput(yield))
 	}
-	return readSplit(s, split.bytes, yield, func(ctx context.Context, task *connector.Task, out *loops.Guard) error {
+	_, countsBytes := any(op.reader).(lineReader)
+	return readSplit(s, split.bytes, countsBytes, yield, func(ctx context.Context, task *connector.Task, out *loops.Guard) error {
 		if reader, thins := op.reader.(thinner[S]); thins && s.Task.Thinning != nil {
 			if split.value, err = reader.thin(s.Task.Context, task, split.value, s.Task.Thinning); err != nil {
 				return err
@@ -120,13 +121,22 @@ func (op sourceOp[R, S]) Compute(s engine.Step, yield engine.Yield) error {
 func startFile(ctx context.Context, file textfile.Split) error { return task.StartFile(ctx, file.Path) }
 
 // readSplit has read fill the step's output from a split of so many bytes, and counts that as the task's input.
+// countsBytes says that the reader's count of bytes may be looked at while it yields. Another's may belong to a goroutine.
 func readSplit(
 	s engine.Step,
 	bytes int64,
+	countsBytes bool,
 	yield engine.Yield,
 	read func(context.Context, *connector.Task, *loops.Guard) error,
 ) error {
-	task, out := connectorTask(s), s.Guard(yield)
+	task, out := connectorTask(s), s.Guard(s.Task.Advancing(yield))
+	s.Task.BeginRead(func(soFar *engine.Counts) {
+		soFar.InputRecords += out.Passed
+		if countsBytes {
+			soFar.InputBytes += min(task.Bytes, bytes) // the lines of a compressed file add up to more than it has
+		}
+	})
+	defer s.Task.EndRead()
 	err := s.Gathering(out.Finish).ReadFiles(func(ctx context.Context) error { return read(ctx, task, out) })
 	if err == nil {
 		err = out.Finish()

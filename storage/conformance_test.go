@@ -48,6 +48,7 @@ func conform(t *testing.T, root string, settings map[string]string) {
 		"foreign": foreignFiles, "binary": binaryFiles, "tables": tables,
 		"list": listsFiles, "open": opensFiles, "write": writesFiles, "atomic": writesAtomically, "rename": renamesFiles,
 		"remove": removesFiles, "tasks": filesInTasks, "paths": readsSeveralPaths, "appends": appends,
+		"history": historyKeepsUp,
 	} {
 		t.Run(name, func(t *testing.T) { test(newStore(t, root+"/"+name, settings)) })
 	}

@@ -87,6 +87,9 @@ func diagnoseCommand() *cobra.Command {
 		}
 		findings := m.Findings()
 		diagnose.Print(cmd.OutOrStdout(), "", findings)
+		for _, gap := range m.LogGaps() {
+			fmt.Fprintln(cmd.ErrOrStderr(), "flint:", gap)
+		}
 		if damage != nil {
 			return fmt.Errorf("the log is damaged, so findings may be missing: %s", console.Printable(damage.Error()))
 		} else if len(findings) == 0 {

@@ -68,6 +68,7 @@ type Driver struct {
 	janitor  scratch.Janitor
 	display  *display
 	contexts programContexts
+	judge    judge
 
 	abortStart context.CancelCauseFunc
 	started    chan struct{} // closed once the backend has started, or failed to
@@ -93,7 +94,7 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 	terminal := console.NewConsole(cmp.Or[io.Writer](options.Stdout, os.Stdout), cmp.Or[io.Writer](options.Stderr, os.Stderr))
 	d := &Driver{id: backend.NewID("app"), settings: settings, display: newDisplay(terminal, settings, options.Listeners)}
 	if err := d.display.begin(d.id, config.Tasks.Pools); err != nil {
-		d.display.close()
+		d.display.close(verdictOf(err))
 		return nil, err
 	}
 	warnings = append(warnings, settings.UnusedCluster()...)
@@ -101,6 +102,7 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 		d.display.log.Warn(warning)
 	}
 	d.loop = newLoop(config, options, d.display)
+	d.loop.judge, d.judge.log = &d.judge, d.display.logOutcome
 	d.contexts.start, d.started = ctx, make(chan struct{})
 	ctx, d.abortStart = context.WithCancelCause(ctx)
 	defer d.abortStart(nil)
@@ -110,6 +112,7 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 	}
 	err = d.launch(ctx, options.NewEngine, terminal)
 	if close(d.started); err != nil {
+		d.NoteError(err)
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
@@ -118,14 +121,18 @@ func Start(ctx context.Context, options Options) (*Driver, error) {
 func (d *Driver) launch(ctx context.Context, newEngine executor.NewEngine, terminal *console.Console) error {
 	started, err := startBackend(ctx, newEngine, backend.Config{
 		ID: d.id, Settings: d.settings, Driver: reports{d.loop}, Janitor: &d.janitor, Warn: d.display.log.Warn,
-		Stdout: terminal.Stdout(), Stderr: terminal.Stderr(),
+		Stdout: terminal.Stdout(), Stderr: terminal.Stderr(), OutcomeOf: outcomeOf,
 	})
 	if err != nil {
 		return err
 	}
 	d.backend = started
+	d.judge.reportTo(started)
 	d.loop.start(d.backend)
-	d.display.serve(controls{d})
+	pages := d.display.serve(controls{d})
+	if watched, ok := d.backend.(backend.Watched); ok && pages != nil {
+		watched.ShowPages(d.URL(), pages)
+	}
 	if cluster, ok := d.backend.(backend.Elastic); ok && conf.DynamicAllocation.Get(d.settings) {
 		go d.loop.allocate(cluster)
 	}
@@ -196,6 +203,7 @@ func (d *Driver) Scratch() *scratch.Janitor { return &d.janitor }
 // Close cancels the running jobs, ends the executors and removes the temporary files.
 // It may be called more than once.
 func (d *Driver) Close() error {
+	d.judge.settle(d.verdictAtClose())
 	err := d.stop(ErrClosed)
 	signals.forget(d)
 	return err
@@ -203,13 +211,14 @@ func (d *Driver) Close() error {
 
 func (d *Driver) stop(cause error) error {
 	d.stopOnce.Do(func() {
+		ending := d.judge.settle(verdictOf(cause))
 		d.abortStart(cause)
 		if <-d.started; d.backend != nil {
 			d.loop.stop(cause)
 			d.stopErr = d.backend.Close()
 		}
 		d.stopErr = errors.Join(d.stopErr, d.janitor.Close())
-		d.display.close()
+		d.display.close(ending)
 	})
 	return d.stopErr
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flint/flint/internal/exec/executor"
+	"github.com/flint/flint/internal/model/event"
 	"github.com/flint/flint/internal/model/task"
 	"github.com/flint/flint/internal/scheduler/sched"
 )
@@ -32,7 +33,19 @@ func (r reports) Heard(from string, ended ...executor.Report) {
 	})
 }
 
+// Progressed goes straight to the listeners, since the schedulers have no use for it.
+func (r reports) Progressed(attempts []task.Progress) {
+	r.post(func(now time.Time) {
+		for _, progress := range attempts {
+			r.bus.Publish(event.TaskProgressed{At: event.At{Time: now}, Progress: progress})
+		}
+	})
+}
+
 func (r reports) Abort(cause error) {
+	if wasKilled(cause) { // any other cause counts only if it fails a job
+		r.judge.kill(verdictOf(cause))
+	}
 	r.post(func(now time.Time) { r.abort(now, cause) })
 }
 

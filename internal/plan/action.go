@@ -18,6 +18,8 @@ type (
 	PoolKey struct{}
 	// GroupKey is the context key of the name of an action's job group.
 	GroupKey struct{}
+	// DescriptionKey is the context key of the description of an action's jobs.
+	DescriptionKey struct{}
 )
 
 // Action is one call of an action, which runs one job or several in a row.
@@ -44,6 +46,7 @@ func NewAction(ctx context.Context, name string, n *Node, argErrs ...error) (*Ac
 	case n == nil:
 		return nil, a.WithCallSite(errZeroRDD)
 	case n.DeferredErr != nil:
+		n.App.noteError(n.DeferredErr)
 		return nil, n.DeferredErr
 	case engine.InTask(ctx):
 		return nil, a.WithCallSite(
@@ -52,6 +55,13 @@ func NewAction(ctx context.Context, name string, n *Node, argErrs ...error) (*Ac
 	}
 	a.App = n.App
 	return a, a.WithCallSite(errors.Join(argErrs...))
+}
+
+// WithCallSite is Origin's, for an error that the action returns. The error counts towards the application's outcome.
+func (a *Action) WithCallSite(err error) error {
+	err = a.Origin.WithCallSite(err)
+	a.App.noteError(err)
+	return err
 }
 
 // RunAll feeds every partition into sink, and returns the tasks' results in partition order.
@@ -87,6 +97,7 @@ func (a *Action) submit(job driver.Job) (driver.Completion, error) {
 	job.Name, job.Site = a.Name, a.Site
 	job.Pool, _ = a.Context.Value(PoolKey{}).(string)
 	job.Group, _ = a.Context.Value(GroupKey{}).(string)
+	job.Description, _ = a.Context.Value(DescriptionKey{}).(string)
 	defer a.App.cleaner.sweepIfDue()
 	defer runtime.KeepAlive(job.RDD)
 	done, err := a.App.Driver.RunJob(a.Context, job)

@@ -8,10 +8,13 @@ package backend
 import (
 	"context"
 	"io"
+	"io/fs"
+	"net/http"
 
 	"github.com/flint/flint/internal/base/conf"
 	"github.com/flint/flint/internal/base/scratch"
 	"github.com/flint/flint/internal/exec/executor"
+	"github.com/flint/flint/internal/model/event"
 	"github.com/flint/flint/internal/model/task"
 	"github.com/flint/flint/internal/scheduler/sched"
 )
@@ -47,6 +50,34 @@ type Logged interface {
 	Log(ctx context.Context, executor string, out io.Writer) error
 }
 
+// ErrNoLog is what Log's error wraps if there is no such executor, or its output is no longer kept.
+// To the pages, which do not know this package, it is an fs.ErrNotExist.
+var ErrNoLog error = noLogError{}
+
+type noLogError struct{}
+
+func (noLogError) Error() string { return "there is no such log" }
+func (noLogError) Unwrap() error { return fs.ErrNotExist }
+
+// Watched is a backend whose cluster manager shows the application to operators.
+type Watched interface {
+	// ShowPages lets the manager serve the application's pages, which are also at url.
+	ShowPages(url string, pages http.Handler)
+}
+
+// Informed is a backend that tells its cluster's manager how the application has fared.
+type Informed interface {
+	// SetOutcome gives the application's outcome just before Close. Since a program may exit without closing its
+	// context, it is also called when an action fails, and with Unknown and no reason when the program has got over that.
+	// So that the news is out before the program can exit, it may wait for a moment. The driver's loop must not call it.
+	SetOutcome(outcome event.Outcome, reason string)
+}
+
+// KilledError is the cause that a backend gives Driver.Abort when an operator has killed the application.
+type KilledError struct{ Reason string }
+
+func (e KilledError) Error() string { return e.Reason }
+
 // Start starts a backend, and waits until it can run tasks or ctx ends.
 type Start func(ctx context.Context, config Config) (Backend, error)
 
@@ -76,6 +107,8 @@ type Driver interface {
 	ExecutorLost(sched.Loss)
 	// Heard notes a sign of life from an executor, and the attempts that have ended there.
 	Heard(executor string, ended ...executor.Report)
+	// Progressed notes how far running attempts have come.
+	Progressed([]task.Progress)
 	// Abort fails the running jobs and all later ones.
 	Abort(error)
 	// For returns what answers the questions of an executor's tasks.
@@ -84,10 +117,12 @@ type Driver interface {
 
 // Config is what every backend is made from.
 type Config struct {
-	ID             string // of the application
-	Settings       *conf.Settings
-	Warn           func(message string)
-	Driver         Driver
-	Janitor        *scratch.Janitor
+	ID       string // of the application
+	Settings *conf.Settings
+	Warn     func(message string)
+	Driver   Driver
+	Janitor  *scratch.Janitor
+	// OutcomeOf judges an application whose start has failed with an error, which may be that it was interrupted.
+	OutcomeOf      func(error) (outcome event.Outcome, reason string)
 	Stdout, Stderr io.Writer // for what executors print; safe for use by many goroutines
 }

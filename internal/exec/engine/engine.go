@@ -29,6 +29,7 @@ type engine struct {
 	cache     *cache.Store
 	variables variables
 	resources resources
+	running   runningAttempts
 
 	spillCompression frame.Compression
 	spillDirs        *spill.Dirs

@@ -1,6 +1,11 @@
 package event
 
-import "github.com/flint/flint/internal/model/lineage"
+import (
+	"fmt"
+
+	"github.com/flint/flint/internal/model/lineage"
+	"github.com/flint/flint/internal/model/task"
+)
 
 // JobStarted reports a submitted job.
 type JobStarted struct {
@@ -8,14 +13,16 @@ type JobStarted struct {
 	Job         int
 	Name, Site  string // the action and the line that called it
 	Pool, Group string
+	Description string   // the program's own words for it, if any
 	Stages      []*Stage // all that it may need, parents first; the last is its own
 }
 
-// JobEnded reports that a job succeeded, or failed with Err.
+// JobEnded reports that a job succeeded, or failed or was cancelled with Err.
 type JobEnded struct {
 	At
-	Job int
-	Err error
+	Job       int
+	Err       error
+	Cancelled bool
 }
 
 // Stage describes a stage. All events about one stage share one description.
@@ -57,8 +64,13 @@ type StageCompleted struct {
 	At
 	Stage   *Stage
 	Attempt int
-	Failure string // empty if the attempt succeeded
+	Failure string      // empty if the attempt succeeded
+	Output  task.Spread // of the shuffle that it has finished writing, if any
 }
+
+// JobHasEnded returns the Failure of a stage attempt that was stopped, through no fault of its own, because the last
+// job that needed it had ended. Event logs hold this text, so it must not change.
+func JobHasEnded(job int) string { return fmt.Sprintf("job %d has ended", job) }
 
 // JobReplanned reports that a running job has new stages, because data that its plan counted on is gone.
 type JobReplanned struct {

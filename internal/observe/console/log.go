@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flint/flint/internal/base/conf"
 	"github.com/flint/flint/internal/model/event"
 	"github.com/flint/flint/internal/model/task"
 )
@@ -25,9 +26,16 @@ type stageAttempt struct{ stage, attempt int }
 
 // NewLog returns a log on the console's standard error.
 func NewLog(console *Console, level slog.Level) *Log {
-	handler := slog.NewTextHandler(console.Stderr(), &slog.HandlerOptions{Level: level})
+	handler := slog.NewTextHandler(console.Stderr(), &slog.HandlerOptions{Level: level, ReplaceAttr: hidePasswords})
 	logger := slog.New(handler)
 	return &Log{logger: logger, warnings: map[stageAttempt]int{}, failures: &failures{logger: logger, reasons: map[int][]string{}}}
+}
+
+func hidePasswords(_ []string, attr slog.Attr) slog.Attr {
+	if attr.Value.Kind() == slog.KindString {
+		attr.Value = slog.StringValue(conf.RedactText(attr.Value.String()))
+	}
+	return attr
 }
 
 // Warn logs a message at once. Any goroutine may call it.
@@ -47,10 +55,14 @@ func (l *Log) OnEvent(e event.Event) {
 	case event.Warning:
 		l.Warn(e.Message)
 	case event.JobStarted:
-		l.logger.Info("job started", "job", e.Job, "action", e.Name, "at", e.Site)
+		l.jobStarted(e)
 	case event.JobEnded:
-		if e.Err != nil { // no warning: the action returns it
+		if e.Err != nil {
 			l.failures.jobFailed(e.Err)
+		}
+		if e.Cancelled {
+			l.logger.Info("job cancelled", "job", e.Job, "reason", firstLine(e.Err.Error()))
+		} else if e.Err != nil { // no warning: the action returns it
 			l.logger.Info("job failed", "job", e.Job, "error", firstLine(e.Err.Error()))
 		} else {
 			l.logger.Info("job succeeded", "job", e.Job)
@@ -77,6 +89,14 @@ func (l *Log) OnEvent(e event.Event) {
 	case event.ApplicationEnded:
 		l.failures.endApplication()
 	}
+}
+
+func (l *Log) jobStarted(e event.JobStarted) {
+	logger := l.logger
+	if e.Description != "" {
+		logger = logger.With("description", e.Description)
+	}
+	logger.Info("job started", "job", e.Job, "action", e.Name, "at", e.Site)
 }
 
 func (l *Log) excluded(e event.Excluded) {

@@ -125,3 +125,15 @@ func TestTheBarAndTheLogSayWhenATaskIsRetried(t *testing.T) {
 		t.Errorf("the log has %q", screen.String())
 	}
 }
+
+func TestTheLogHidesPasswords(t *testing.T) {
+	var screen strings.Builder
+	log := NewLog(NewConsole(nil, &screen), slog.LevelInfo)
+	const dsn = "postgres://u:hunter2@db"
+	log.OnEvent(event.JobStarted{Description: "load " + dsn})
+	log.OnEvent(event.TaskEnded{Ending: task.Failed, Reason: "cannot reach " + dsn})
+	log.Warn("is " + dsn + " down?")
+	if got := screen.String(); strings.Count(got, "postgres://u:(redacted)@db") != 3 {
+		t.Errorf("got %q", got)
+	}
+}

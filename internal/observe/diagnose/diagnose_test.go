@@ -17,9 +17,25 @@ const executors = 4
 // run plays stages on executors of one slot, with a clock of its own.
 type run struct {
 	app    *status.Application
+	doctor *Doctor
 	now    time.Time
 	stages int
 	tasks  task.ID
+}
+
+func newRun() *run {
+	r := &run{app: status.New(status.Limits{Jobs: 9, Stages: 9, Tasks: 1e5}), now: time.Unix(1e9, 0)}
+	r.doctor = New(r.app, time.Second)
+	for x := range executors {
+		added := task.Executor{ID: fmt.Sprint(x), Host: fmt.Sprint("host", x), Cores: 1}
+		r.apply(event.ExecutorAdded{At: event.At{Time: r.now}, Executor: added})
+	}
+	return r
+}
+
+func (r *run) apply(e event.Event) {
+	r.app.Apply(e)
+	r.doctor.Observe(e)
 }
 
 type work struct {
@@ -36,13 +52,13 @@ func (r *run) stage(tasks int, rdd event.RDD, wait event.WaitReason, plan func(p
 	rdd.Name, rdd.Site, rdd.Partitions, rdd.Parents = "Map", "/src/main.go:7", tasks, []int{-1}
 	info := &event.Stage{ID: r.stages, Name: "Count", Site: "/src/main.go:9", Tasks: tasks, Shuffle: event.NoShuffle, Parents: []int{r.stages - 1}, RDDs: []event.RDD{rdd}}
 	r.stages++
-	r.app.Apply(event.StageSubmitted{At: event.At{Time: r.now}, Stage: info, Tasks: tasks})
+	r.apply(event.StageSubmitted{At: event.At{Time: r.now}, Stage: info, Tasks: tasks})
 	free := make([]time.Time, executors)
 	for i := range free {
 		free[i] = r.now
 	}
 	if wait != 0 {
-		r.app.Apply(event.TasksWaiting{At: event.At{Time: r.now}, Stage: info.ID, Reason: wait})
+		r.apply(event.TasksWaiting{At: event.At{Time: r.now}, Stage: info.ID, Reason: wait})
 	}
 	for partition := range tasks {
 		x := 0
@@ -61,14 +77,14 @@ func (r *run) stage(tasks int, rdd event.RDD, wait event.WaitReason, plan func(p
 			r.now = end
 		}
 	}
-	r.app.Apply(event.StageCompleted{At: event.At{Time: r.now}, Stage: info})
+	r.apply(event.StageCompleted{At: event.At{Time: r.now}, Stage: info})
 }
 
 func (r *run) attempt(a task.Attempt, executor int, from, to time.Time, ending task.Ending, m task.Metrics) {
 	r.tasks++
 	a.ID = r.tasks
-	r.app.Apply(event.TaskStarted{At: event.At{Time: from}, Attempt: a, Executor: fmt.Sprint(executor)})
-	r.app.Apply(event.TaskEnded{At: event.At{Time: to}, Attempt: a, Executor: fmt.Sprint(executor), Launched: from, Ending: ending, Metrics: m})
+	r.apply(event.TaskStarted{At: event.At{Time: from}, Attempt: a, Executor: fmt.Sprint(executor)})
+	r.apply(event.TaskEnded{At: event.At{Time: to}, Attempt: a, Executor: fmt.Sprint(executor), Launched: from, Ending: ending, Metrics: m})
 }
 
 func (r *run) simple(tasks int, plan func(partition, executor int) work) {
@@ -87,10 +103,9 @@ func except(odd int, w work) func(int, int) work {
 }
 
 func TestEachFaultIsToldFromTheOthers(t *testing.T) {
-	heavy, straggler, spilling, hot, tiny := usual(21), usual(21), usual(4), usual(1), usual(0.0001)
+	heavy, straggler, spilling, tiny := usual(21), usual(21), usual(4), usual(0.0001)
 	heavy.ShuffleReadRecords, straggler.copied, tiny.overhead = 20_000, true, time.Millisecond
 	spilling.Spills, spilling.SpilledBytes, spilling.SpillTime = 3, 1<<30, 2*time.Second
-	hot.HotKeys = []task.HotKey{{Key: "n/a\x1b", Reducer: 2, Records: 4500}, {Key: "elsewhere", Reducer: 1, Records: 9000}}
 	thrice := func(level lineage.Level) func(*run) {
 		return func(r *run) {
 			for range 3 {
@@ -108,7 +123,7 @@ func TestEachFaultIsToldFromTheOthers(t *testing.T) {
 		"one short task":     {func(r *run) { r.simple(1, all(usual(0.5))) }, nil},
 		"cached":             {thrice(lineage.InMemory), nil},
 
-		"skew": {func(r *run) { r.simple(4, all(hot)); r.simple(8, except(2, heavy)) }, []string{"Data skew: Map at main.go:7 (stage 1) lost about 14.0 s", `"n/a\x1b" (about 90% of its rows).`, "salt"}},
+		"skew": {func(r *run) { r.simple(8, except(2, heavy)) }, []string{"Data skew: Map at main.go:7 (stage 0) lost about 14.0 s", "Repartition"}},
 		"slow executor": {func(r *run) { r.simple(64, func(_, x int) work { return usual(float64(1 + 5*(x/3))) }) },
 			[]string{"A slow executor: Count at main.go:9", "Executor 3 on host3 took 6.0 times"}},
 		"speculation": {func(r *run) { r.simple(8, except(7, straggler)) }, []string{"Wasted speculation", "1 extra attempt", "20.0 s"}},
@@ -118,15 +133,11 @@ func TestEachFaultIsToldFromTheOthers(t *testing.T) {
 		"locality":    {func(r *run) { r.stage(8, event.RDD{}, event.ForLocality, all(usual(1))) }, []string{"Waiting for locality", "6.0 s", "spark.locality.wait"}},
 		"uncached":    {thrice(0), []string{"computed repeatedly: Map at main.go:7 (2 stages, such as 2) lost about 4.0 s", "3 stages computed it", "Cache"}},
 	} {
-		r := &run{app: status.New(status.Limits{Jobs: 9, Stages: 9, Tasks: 1e5}), now: time.Unix(1e9, 0)}
-		for x := range executors {
-			r.app.Apply(event.ExecutorAdded{At: event.At{Time: r.now}, Executor: task.Executor{ID: fmt.Sprint(x), Host: fmt.Sprint("host", x), Cores: 1}})
-		}
-		doctor := New(r.app, time.Second)
+		r := newRun()
 		c.play(r)
 		var text strings.Builder
-		Print(&text, "", doctor.Findings())
-		if len(doctor.Findings()) != min(len(c.want), 1) {
+		Print(&text, "", r.doctor.Findings(r.now))
+		if len(r.doctor.Findings(r.now)) != min(len(c.want), 1) {
 			t.Errorf("%s: got\n%s", name, &text)
 		}
 		for _, want := range c.want {

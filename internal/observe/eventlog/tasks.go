@@ -57,6 +57,8 @@ type ReasonDetails struct {
 	Map         int64        `json:"Map ID"`
 	MapIndex    int          `json:"Map Index"`
 	Reducer     int          `json:"Reduce ID"`
+	Site        string       `json:"Flint Site,omitempty"`
+	RetryAt     millis       `json:"Flint Retry Time,omitempty"`
 }
 
 var reasons = map[task.Ending]string{
@@ -153,6 +155,10 @@ func fromTaskEnded(e event.TaskEnded) *taskChange {
 	c.Info.Killed = e.Ending == task.Killed || e.Ending == task.CommitDenied
 	c.Info.Failed = !c.Info.Killed
 	d := &ReasonDetails{Class: "error", Description: e.Reason, Stack: e.Reason, Executor: e.Executor, Counted: e.Counted, Reducer: e.Attempt.Partition}
+	d.RetryAt = toMillis(e.RetryAt)
+	if e.Failure != nil {
+		d.Site = e.Failure.Site
+	}
 	switch c.Reason.ReasonDetails = d; {
 	case e.Ending == task.Killed:
 		d.KillReason = e.Reason
@@ -180,8 +186,11 @@ func (c *taskChange) ended() event.TaskEnded {
 		}
 	}
 	if d := reason.ReasonDetails; d != nil {
-		if e.Reason = cmp.Or(d.Description, d.KillReason, d.LossReason, d.Message, reason.Reason); d.Stack != e.Reason {
-			e.Failure = &task.Failure{Message: e.Reason, Stack: d.Stack}
+		e.Reason, e.RetryAt = cmp.Or(d.Description, d.KillReason, d.LossReason, d.Message, reason.Reason), d.RetryAt.time()
+		if d.Stack != e.Reason {
+			e.Failure = &task.Failure{Message: e.Reason, Stack: d.Stack, Site: d.Site}
+		} else if d.Site != "" {
+			e.Failure = &task.Failure{Message: e.Reason, Site: d.Site}
 		}
 	}
 	if c.Metrics != nil {

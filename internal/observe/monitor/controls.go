@@ -2,7 +2,9 @@ package monitor
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 
@@ -21,17 +23,24 @@ func (m *Monitor) kill(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, conf.UIKillEnabled.Name()+" is false", http.StatusForbidden)
 		return
 	}
+	meant := r.URL.Query().Get("application")
+	if id := locked(m, func() string { return m.app.ID }); meant != "" && meant != id {
+		http.Error(w, "that job was of "+meant+", and this address now serves "+id, http.StatusConflict)
+		return
+	}
 	m.controls.Kill(number(r, "job"))
 	w.WriteHeader(http.StatusAccepted)
 }
 
 func (m *Monitor) log(w http.ResponseWriter, r *http.Request) {
 	if m.controls.Log == nil {
-		http.Error(w, "these executors print to the driver's own output", http.StatusNotFound)
+		http.Error(w, printsToDriver, http.StatusNotFound)
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	if err := m.controls.Log(r.Context(), r.PathValue("executor"), w); err != nil {
+	if err := m.controls.Log(r.Context(), r.PathValue("executor"), w); errors.Is(err, fs.ErrNotExist) {
+		http.Error(w, err.Error(), http.StatusNotFound)
+	} else if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 	}
 }

@@ -24,12 +24,12 @@ import (
 
 const sparkLog = "local-1798219267159"
 
-var waitTimes = regexp.MustCompile(`"(executorRunTime|jvmGcTime|shuffleFetchWaitTime)":\d+`)
+var notInTheLog = regexp.MustCompile(`"(executorRunTime|jvmGcTime|shuffleFetchWaitTime)":\d+|"address":"[^"]*"`)
 
 func TestSparksLogGivesSparksOwnAnswers(t *testing.T) {
 	api := history(t, "testdata/logs") + "/api/v1/applications/" + sparkLog
 	// Spark counts broadcast blocks and the driver's whole life, and has an address that its log lacks.
-	differ := []string{"executors.hostPort", "executors.memoryUsed", "executors.rddBlocks", "executors.totalDuration", "storage-rdd.partitions", "stages.rddIds"}
+	differ := []string{"executors.hostPort", "executors.memoryUsed", "executors.rddBlocks", "executors.totalDuration", "storage-rdd.partitions", "stages.rddIds", "storage-rdd.dataDistribution"}
 	for name, path := range map[string]string{"jobs": "/jobs", "stages": "/stages", "executors": "/executors", "storage-rdd": "/storage/rdd"} {
 		got, want := objects(t, get(t, api+path)), objects(t, string(must(os.ReadFile("testdata/spark-api/"+name+".json"))))
 		if len(got) != len(want) {
@@ -37,7 +37,7 @@ func TestSparksLogGivesSparksOwnAnswers(t *testing.T) {
 		}
 		for i := range got {
 			for field, value := range got[i] {
-				if !reflect.DeepEqual(value, want[i][field]) && !slices.Contains(differ, name+"."+field) {
+				if field != "flint" && !reflect.DeepEqual(value, want[i][field]) && !slices.Contains(differ, name+"."+field) {
 					t.Errorf("%s %d: %s is %v, not %v", name, i, field, value, want[i][field])
 				}
 			}
@@ -68,13 +68,13 @@ func TestDamagedLogsShowWhatCanBeRead(t *testing.T) {
 		"garbled": strings.Join(slices.Concat(lines[:2], []string{"\x00\x00\n", `{"Event":"SparkListenerJobEnd","Job ID":"x"}` + "\n"}, lines[2:]), ""),
 		"newer":   `{"Event":"SparkListenerLogStart","Flint Format":2}` + "\n" + whole,
 
-		"eventlog_v2_a/events_2_a": strings.Join(lines[:20], ""), "eventlog_v2_a/events_10_a": strings.Join(lines[20:], ""), "eventlog_v2_a/appstatus_a": "",
+		"eventlog_v2_a/events_9_a.compact": strings.Join(lines[:20], ""), "eventlog_v2_a/events_10_a": strings.Join(lines[20:], ""), "eventlog_v2_a/appstatus_a": "",
 	} {
 		proctest.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		proctest.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	url := history(t, dir)
-	for name, want := range map[string]string{"crashed.inprogress": "has no end", "cut": fmt.Sprintf("cut:%d:", strings.Count(cut, "\n")+1), "garbled": "garbled:3:", "windows": "", "eventlog_v2_a": ""} {
+	for name, want := range map[string]string{"crashed.inprogress": "is still running", "cut": fmt.Sprintf("cut:%d:", strings.Count(cut, "\n")+1), "garbled": "garbled:3:", "windows": "", "eventlog_v2_a": ""} {
 		page := get(t, url+"/history/"+name+"/?draw")
 		if mentions(t, page, want, "collect at WordCount"); want == "" && strings.Contains(page, "This log") {
 			t.Errorf("%s: %s", name, page)
@@ -133,7 +133,7 @@ func hugeStage(m *monitor.Monitor) func() string {
 
 func TestAHugeStageHasASmallPage(t *testing.T) {
 	page := hugeStage(monitor.New(files(t).Settings))()
-	if mentions(t, page, "The slowest 100 of 100,000", "partition 99999, with 99,999 rows"); len(page) > 300<<10 {
+	if mentions(t, page, `"Total":100000`, "partition 99999, with 99,999 rows"); len(page) > 300<<10 {
 		t.Errorf("it has %d bytes", len(page))
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/flint/flint/internal/base/conf"
 	"github.com/flint/flint/internal/model/event"
 	"github.com/flint/flint/internal/observe/diagnose"
+	"github.com/flint/flint/internal/observe/eventlog"
+	"github.com/flint/flint/internal/observe/redact"
 	"github.com/flint/flint/internal/observe/status"
 	"github.com/flint/flint/internal/observe/web"
 )
@@ -22,8 +24,8 @@ type Monitor struct {
 
 	controls Controls
 	live     bool
-	root     string // of its pages' paths
-	damage   error  // of its log
+	root     string            // of its pages' paths
+	source   *eventlog.Summary // of the log that it was read from, if any
 }
 
 // New returns one that has seen no event.
@@ -36,9 +38,11 @@ func New(s *conf.Settings) *Monitor {
 
 // OnEvent implements eventbus.Listener.
 func (m *Monitor) OnEvent(e event.Event) {
+	e = redact.Event(e)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.app.Apply(e)
+	m.doctor.Observe(e)
 }
 
 // OnLost implements eventbus.Listener.
@@ -49,7 +53,9 @@ func (m *Monitor) OnLost(count int) {
 }
 
 // Findings returns the diagnosis so far.
-func (m *Monitor) Findings() []diagnose.Finding { return locked(m, m.doctor.Findings) }
+func (m *Monitor) Findings() []diagnose.Finding {
+	return locked(m, func() []diagnose.Finding { return m.doctor.Findings(m.now()) })
+}
 
 func locked[T any](m *Monitor, read func() T) T {
 	m.mu.Lock()
@@ -58,7 +64,7 @@ func locked[T any](m *Monitor, read func() T) T {
 }
 
 func (m *Monitor) now() time.Time {
-	if m.live {
+	if m.live || m.goesOn() {
 		return time.Now()
 	}
 	return m.app.Latest

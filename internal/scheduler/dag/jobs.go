@@ -32,6 +32,7 @@ func (d *Scheduler) Submit(request Job) int {
 	d.jobs[j.id] = j
 	err := j.check()
 	started := event.JobStarted{At: d.log.At(), Job: j.id, Name: j.Name, Site: j.Site, Pool: j.Pool, Group: j.Group}
+	started.Description = j.Description
 	if err == nil && (j.Shuffle != nil || len(j.Partitions) > 0) {
 		started.Stages = d.plan(j)
 	}
@@ -83,9 +84,9 @@ func (d *Scheduler) endJob(j *job, err *JobError) {
 	if len(j.stages) == 0 {
 		end.Generation = cmp.Or(j.Continues, d.generation) // it has checked no shuffle
 	}
-	ended, reason := event.JobEnded{At: d.log.At(), Job: j.id}, fmt.Sprintf("job %d has ended", j.id)
+	ended, reason := event.JobEnded{At: d.log.At(), Job: j.id}, event.JobHasEnded(j.id)
 	if err != nil {
-		ended.Err = err
+		ended.Err, ended.Cancelled = err, err.Kind == Cancelled
 	} else if j.Shuffle != nil {
 		end.MapOutputs = d.MapOutputs(j.Shuffle.ID)
 	}

@@ -88,6 +88,9 @@ func (p *Peer) announce(self task.Executor) {
 	defer p.hub.mu.Unlock()
 	if p.hub.peers[p.id] == p {
 		p.joined, p.joinedAt = true, time.Now()
+		if p.hub.logURLs != "" {
+			self.LogURL = p.hub.logURLs + p.id
+		}
 		p.hub.driver.ExecutorAdded(self)
 	}
 }
@@ -140,5 +143,8 @@ func (p *Peer) receive(stream wire.Driver_AttachServer) error {
 			return err
 		}
 		p.hub.driver.Heard(p.id, ended...)
+		if len(batch.Progress) > 0 {
+			p.hub.driver.Progressed(wire.Each(batch.Progress, (*wire.Progress).Task))
+		}
 	}
 }
