@@ -167,7 +167,7 @@ func TestTheTaskListIsFilteredAndSortedAsInSpark(t *testing.T) {
 	for i, e := range []event.TaskEnded{
 		success(0, 1), panicked("a", "its stack"), panicked("b", ""), {Ending: task.ExecutorLost}, {Ending: task.Killed},
 	} {
-		e.Metrics.RunTime = []time.Duration{5, 2, 9, 0, 1}[i] * time.Second
+		e.Metrics.RunTime = time.Duration([]int{5, 2, 9, 0, 1}[i]) * time.Second
 		s.launch(0, i)(e)
 	}
 	s.launch(0, 5)
