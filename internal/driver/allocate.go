@@ -19,6 +19,9 @@ func (l *loop) allocate(cluster backend.Elastic) {
 		cluster.SetTarget(target)
 		for _, id := range surplus {
 			l.control.ExecutorLost(now, sched.Loss{Executor: id, Reason: event.Idle, FilesSurvive: settings.ShuffleService()})
+			if retiring, ok := cluster.(backend.Retiring); ok {
+				retiring.Retire(id)
+			}
 			l.backend.GiveUp(id)
 		}
 	}

@@ -39,6 +39,12 @@ type Elastic interface {
 	Cores() int
 }
 
+// Retiring is an Elastic backend that tells its cluster's manager an idle executor from one that was lost.
+type Retiring interface {
+	// Retire comes before the GiveUp of an executor that is merely idle. It does not block.
+	Retire(executor string)
+}
+
 // Profiled is a backend whose executors are other processes.
 type Profiled interface {
 	// Profile copies a profile of the executor whose block server is at address.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -54,6 +55,7 @@ type cluster struct {
 	idleSince time.Time           // since when there has been no executor, and a reason for that
 	warned    string
 
+	idle    []int64 // the executors that were retired, for as long as the master lists them
 	site    *api.Site
 	ending  *api.Ending       // how the application ends, if it does so now; nil if that is not known
 	heard   *api.Ending       // the ending that the master has
@@ -135,6 +137,7 @@ func (c *cluster) state() *api.DriverState {
 		n, _ := strconv.ParseInt(id, 10, 64) // apply made it
 		state.Wanted = append(state.Wanted, n)
 	}
+	state.Idle = slices.Clone(c.idle)
 	if err := c.Failure(); err != nil {
 		state.Failure = strings.ToValidUTF8(err.Error(), "?")
 	}
@@ -149,6 +152,9 @@ func (c *cluster) apply(grant *api.Grant) {
 	c.answered = true
 	c.linked = !app.State.HasEnded()
 	c.heard, c.workers = app.Standing, app.Workers
+	c.idle = slices.DeleteFunc(c.idle, func(id int64) bool {
+		return !slices.ContainsFunc(app.Processes, func(p *api.Process) bool { return p.Id == id })
+	})
 	if c.leaving.Load() {
 		return
 	} else if app.State.HasEnded() {
@@ -223,6 +229,14 @@ func (c *cluster) warnThenFail(reason string, limit time.Duration) {
 	if limit == 0 && c.warned != "" {
 		c.idleSince = time.Now().Add(-grace) // time in the queue counts towards no limit
 	}
+}
+
+// Retire implements backend.Retiring.
+func (c *cluster) Retire(executor string) {
+	id, _ := strconv.ParseInt(executor, 10, 64) // apply made it
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.idle = append(c.idle, id)
 }
 
 // SetTarget implements backend.Elastic.

@@ -1230,8 +1230,9 @@ type DriverState struct {
 	Wanted        []int64 `protobuf:"varint,4,rep,packed,name=wanted,proto3" json:"wanted,omitempty"`
 	Leaving       bool    `protobuf:"varint,5,opt,name=leaving,proto3" json:"leaving,omitempty"`
 	Failure       string  `protobuf:"bytes,6,opt,name=failure,proto3" json:"failure,omitempty"`
-	Ending        *Ending `protobuf:"bytes,7,opt,name=ending,proto3" json:"ending,omitempty"` // without leaving, what holds if the driver exits with no further word
-	Site          *Site   `protobuf:"bytes,8,opt,name=site,proto3" json:"site,omitempty"`
+	Ending        *Ending `protobuf:"bytes,7,opt,name=ending,proto3" json:"ending,omitempty"`     // without leaving, what holds if the driver exits with no further word
+	Site          *Site   `protobuf:"bytes,8,opt,name=site,proto3" json:"site,omitempty"`         // older drivers do not set it
+	Idle          []int64 `protobuf:"varint,9,rep,packed,name=idle,proto3" json:"idle,omitempty"` // those that it is done with because they had no work
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1318,6 +1319,13 @@ func (x *DriverState) GetEnding() *Ending {
 func (x *DriverState) GetSite() *Site {
 	if x != nil {
 		return x.Site
+	}
+	return nil
+}
+
+func (x *DriverState) GetIdle() []int64 {
+	if x != nil {
+		return x.Idle
 	}
 	return nil
 }
@@ -1833,7 +1841,7 @@ const file_internal_cluster_standalone_api_cluster_proto_rawDesc = "" +
 	"\x06ending\x18\x02 \x01(\v2\x18.flint.standalone.EndingR\x06ending\"o\n" +
 	"\x04Plan\x12A\n" +
 	"\fapplications\x18\x01 \x03(\v2\x1d.flint.standalone.ApplicationR\fapplications\x12$\n" +
-	"\x0emaster_web_url\x18\x02 \x01(\tR\fmasterWebUrl\"\x98\x02\n" +
+	"\x0emaster_web_url\x18\x02 \x01(\tR\fmasterWebUrl\"\xac\x02\n" +
 	"\vDriverState\x123\n" +
 	"\arequest\x18\x01 \x01(\v2\x19.flint.standalone.RequestR\arequest\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\x03R\x06target\x12\x12\n" +
@@ -1842,7 +1850,8 @@ const file_internal_cluster_standalone_api_cluster_proto_rawDesc = "" +
 	"\aleaving\x18\x05 \x01(\bR\aleaving\x12\x18\n" +
 	"\afailure\x18\x06 \x01(\tR\afailure\x120\n" +
 	"\x06ending\x18\a \x01(\v2\x18.flint.standalone.EndingR\x06ending\x12*\n" +
-	"\x04site\x18\b \x01(\v2\x16.flint.standalone.SiteR\x04site\"\xad\x01\n" +
+	"\x04site\x18\b \x01(\v2\x16.flint.standalone.SiteR\x04site\x12\x12\n" +
+	"\x04idle\x18\t \x03(\x03R\x04idle\"\xad\x01\n" +
 	"\x05Grant\x12?\n" +
 	"\vapplication\x18\x01 \x01(\v2\x1d.flint.standalone.ApplicationR\vapplication\x12\x1e\n" +
 	"\n" +

@@ -58,7 +58,9 @@ func CopyLog(ctx context.Context, credentials *rpc.Credentials, workers []string
 }
 
 // copyFrom also reports whether it wrote anything.
-func copyFrom(ctx context.Context, credentials *rpc.Credentials, address string, request *LogRequest, out io.Writer) (copied bool, err error) {
+func copyFrom(
+	ctx context.Context, credentials *rpc.Credentials, address string, request *LogRequest, out io.Writer,
+) (copied bool, err error) {
 	conn, err := credentials.Dial(address)
 	if err != nil {
 		return false, err

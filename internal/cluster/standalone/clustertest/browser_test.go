@@ -4,6 +4,7 @@ package clustertest
 
 import (
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
@@ -76,16 +77,14 @@ func (b browser) shows(texts ...string) {
 // reloadsUntil is shows for a page that does not keep itself up to date.
 func (b browser) reloadsUntil(text string) {
 	b.Helper()
-	b.holds(fmt.Sprintf("document.body.innerText.includes(%q) || void (window.reload ??= setTimeout(() => location.reload(), 1000))", text))
+	const reloadSoon = "void (window.reload ??= setTimeout(() => location.reload(), 1000))"
+	b.holds(fmt.Sprintf("document.body.innerText.includes(%q) || %s", text, reloadSoon))
 }
 
 // rows is an expression for the tables' rows that have all of some texts.
 func rows(texts ...string) string {
-	expression := "[...document.querySelectorAll('tbody tr')]"
-	for _, text := range texts {
-		expression += fmt.Sprintf(".filter(row => row.innerText.includes(%q))", text)
-	}
-	return expression
+	list, _ := json.Marshal(texts) // strings always can be
+	return fmt.Sprintf("[...document.querySelectorAll('tbody tr')].filter(r => %s.every(t => r.innerText.includes(t)))", list)
 }
 
 func (b browser) showsRow(texts ...string) {

@@ -80,6 +80,10 @@ func TestApplicationsShareAndQueue(t *testing.T) {
 	first, second := c.gate("--total-executor-cores 1"), c.gate("--total-executor-cores 1")
 	third := c.flint("submit JOB sort")
 	third.Await("waiting for executors: other applications have the workers' cores: ")
+	impatient := c.flint("submit JOB sort")
+	proctest.Eventually(t, "it queues", func() bool { return len(c.status().Applications) == 4 })
+	impatient.Signal(syscall.SIGTERM)
+	contains(t, c.awaitCondition(c.status().Applications[3].ID, "killed").Message, "signal")
 	first.open()
 	third.Ends(0, "RIGHT")
 	second.open()
@@ -169,6 +173,9 @@ func TestDynamicAllocation(t *testing.T) {
 		t.Errorf("a backlog got only the executors %v", g.executors)
 	}
 	c.awaitGone(g.executors)
+	if output := c.flint("status "+g.Await(`started (\S+)`)).Ends(0, "it was idle"); strings.Contains(output, "LOST") {
+		t.Errorf("an idle executor counts as lost:\n%s", output)
+	}
 	g.open()
 	if output := g.Ends(0, "8 rows; reused: true"); strings.Contains(output, "WARN") {
 		t.Errorf("it warned:\n%s", output)

@@ -150,7 +150,8 @@ func TestLocalClusterLabelsAndKeepsOutput(t *testing.T) {
 		"always": {"\n[executor 0] a task's result\n", "\n[executor 0] a task's remark\n"},
 		"never":  {"\na task's result\n", "\na task's remark\n"},
 	} {
-		p := m.start(flint, "submit", "--master", "local-cluster[1,1,512]", "-c", "spark.ui.port=0", "-c", "flint.executor.labelOutput="+choice, job, "chat")
+		p := m.start(flint, "submit", "--master", "local-cluster[1,1,512]", "-c", "spark.ui.port=0",
+			"-c", "flint.executor.labelOutput="+choice, job, "chat")
 		pages := p.Await(`chatted at (\S+)`)
 		contains(t, p.Output(), lines...)
 		contains(t, answer(t, http.MethodGet, pages+"/executors/0/log"), "200 ", "a task's result\n", "a task's remark\n")

@@ -221,18 +221,25 @@ func (c *cluster) release(a *application, state *api.DriverState) {
 	a.Processes = slices.DeleteFunc(a.Processes, func(p *api.Process) bool {
 		unwanted := p.Id < state.Seen && !slices.Contains(state.Wanted, p.Id)
 		if unwanted && p.End == nil {
-			a.remember(p, c.releaseEnd(p))
+			a.remember(p, c.releaseEnd(p, state))
 		}
 		return unwanted
 	})
 }
 
-func (c *cluster) releaseEnd(p *api.Process) *api.End {
-	if w := c.workers[p.Worker]; w == nil || !c.answers(w.contact) {
-		return &api.End{State: api.State_LOST, Reason: "its worker " + p.Worker + " was out of reach", Time: c.now.UnixNano()}
+func (c *cluster) releaseEnd(p *api.Process, state *api.DriverState) *api.End {
+	end := &api.End{State: api.State_LOST, Time: c.now.UnixNano()}
+	switch w := c.workers[p.Worker]; {
+	case slices.Contains(state.Idle, p.Id):
+		end.State, end.Reason = api.State_FINISHED, "it was idle, and its driver gave it back"
+	case w == nil || !c.answers(w.contact):
+		end.Reason = "its worker " + p.Worker + " was out of reach"
+	case state.Site == nil:
+		end.State, end.Reason = api.State_UNKNOWN, "its driver, of an older Flint, gave it back and did not say why"
+	default:
+		end.Reason = "its driver gave up on it, because it did not join or stopped answering"
 	}
-	const reason = "its driver gave it back, because it was idle or did not answer"
-	return &api.End{State: api.State_FINISHED, Reason: reason, Time: c.now.UnixNano()}
+	return end
 }
 
 // answers reports whether a party is connected, and has not missed several heartbeats.

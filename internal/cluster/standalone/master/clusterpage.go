@@ -183,11 +183,10 @@ func (s *site) linksOf(a *api.Application) (links []web.Cell) {
 	if a.Request.Submission && a.NextProcess > 0 {
 		links = append(links, web.Cell{Text: "Output", Link: api.LogPath(id, a.NextProcess-1)})
 	}
-	live := !a.State.HasEnded() && a.Site.GetUrl() != ""
-	if live {
+	if !a.State.HasEnded() && a.Site.GetUrl() != "" {
 		links = append(links, web.Cell{Text: "Pages", Link: api.ProxyPath(id)})
 	}
-	if (!live || a.Unreachable) && s.historyURL != "" && a.Site.GetEventLog() {
+	if (a.State.HasEnded() || a.Unreachable) && s.historyURL != "" && a.Site.GetEventLog() {
 		links = append(links, web.Cell{Text: "History", Link: s.historyURL + "/history/" + id + "/"})
 	}
 	return links

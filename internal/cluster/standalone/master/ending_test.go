@@ -173,6 +173,21 @@ func TestADriverAndItsOpenApplicationEndAlike(t *testing.T) {
 	}
 }
 
+func TestAnIdleExecutorIsNotLost(t *testing.T) {
+	for want, state := range map[api.Condition]*api.DriverState{
+		api.Ended:   {Seen: 1, Site: new(api.Site), Idle: []int64{0}},
+		api.Lost:    {Seen: 1, Site: new(api.Site)},
+		api.Unknown: {Seen: 1},
+	} {
+		s := newStory(t)
+		a := s.start(request("app"))
+		s.hearDriver(a, state, 2)
+		if got := s.expect(a, "RUNNING", api.Running).EndedProcesses; len(got) != 1 || got[0].Condition != want {
+			t.Errorf("want %s, got %+v", want, got)
+		}
+	}
+}
+
 func TestKillingADriver(t *testing.T) {
 	s := newStory(t)
 	r := request("driver")

@@ -65,7 +65,8 @@ func (j *journal) load(tx *bolt.Tx, c *cluster) error {
 	}
 	version, current := string(bucket.Get([]byte(versionKey))), strconv.Itoa(StateVersion)
 	if version != "" && version != "1" && version != current {
-		return fmt.Errorf("it holds a master's state of version %s, and this Flint reads up to version %s: use a newer one", version, current)
+		return fmt.Errorf("it holds a master's state of version %s, and this Flint reads up to version %s: use a newer one",
+			version, current)
 	}
 	if err := bucket.Put([]byte(versionKey), []byte(current)); err != nil {
 		return err

@@ -44,11 +44,13 @@ func (c *cluster) obstacle(r *api.Request) string {
 	case len(platforms) == 0:
 		return noUsableWorkers
 	case !platforms[r.Platform]:
-		return fmt.Sprintf("the program is built for %s, but the workers run %s: give flint submit --deploy-mode cluster the program's package folder, "+
+		return fmt.Sprintf("the program is built for %s, but the workers run %s: "+
+			"give flint submit --deploy-mode cluster the program's package folder, "+
 			"or a binary built with their GOOS and GOARCH", r.Platform, strings.Join(slices.Sorted(maps.Keys(platforms)), " and "))
 	}
 	return fmt.Sprintf("no worker has room%s for one %s (cores: %d, memory: %d MiB); the most that any has is %d cores, and %d MiB: "+
-		"lower --%[2]s-cores or --%[2]s-memory, or start a larger worker", beside, role(r), cores, r.Memory/conf.MiB, mostCores, mostMemory/conf.MiB)
+		"lower --%[2]s-cores or --%[2]s-memory, or start a larger worker",
+		beside, role(r), cores, r.Memory/conf.MiB, mostCores, mostMemory/conf.MiB)
 }
 
 func role(r *api.Request) string {

@@ -81,7 +81,8 @@ func processTable(processes []listed, masterRoot string) *web.Table {
 			cores = web.Count(p.Cores)
 		}
 		output := web.Cell{Text: "Output", Link: api.LogPath(p.application, p.ID)}
-		table.Add(name, web.State(p.Condition), output, web.Text(api.Headline(p.Message)), cores, web.Time(p.Started), web.Time(p.Ended))
+		note := web.Text(api.Headline(p.Message))
+		table.Add(name, web.State(p.Condition), output, note, cores, web.Time(p.Started), web.Time(p.Ended))
 	}
 	return table.Browsable("processes")
 }

@@ -73,10 +73,13 @@ type masterLink struct {
 // New returns a worker that Run starts.
 func New(config Config) *Worker {
 	address := config.Listener.Addr().String()
-	w := &Worker{Config: config, changed: make(chan struct{}, 1), apps: map[string]*application{}, records: map[processKey]*record{}, self: &api.Worker{
+	w := &Worker{
+		Config: config, changed: make(chan struct{}, 1), apps: map[string]*application{}, records: map[processKey]*record{},
+	}
+	w.self = &api.Worker{
 		Id: "worker-" + address + "-" + strings.ToLower(rand.Text()[:6]), Address: address,
 		Cores: int64(config.Cores), Memory: config.Memory, Platform: api.Platform, WebUrl: config.WebURL,
-	}}
+	}
 	parents := []string{config.Folder.scratch()}
 	if conf.LocalDirs.IsSet(config.Settings) {
 		parents = conf.LocalDirs.Get(config.Settings)
