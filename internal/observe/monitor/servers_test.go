@@ -25,7 +25,10 @@ import (
 	"github.com/flint/flint/internal/testing/servers"
 )
 
-var screenshots = flag.String("screenshots", "", "a folder to save the pages in")
+var (
+	screenshots = flag.String("screenshots", "", "a folder to save the pages in")
+	patience    = flag.Duration("patience", time.Minute, "how long to wait for a page to show something")
+)
 
 // troubled runs a skewed job, one that fails, and one that loses an executor and then uses the cache.
 func troubled(t *testing.T, sc *flint.Context, text string) {
@@ -104,12 +107,16 @@ func (b browser) do(action chromedp.Action[chromedp.Void]) {
 	proctest.Must(b, chromedp.Do(b.ctx, action))
 }
 
+// holds waits until an expression is true, and otherwise fails with the page's text.
 func (b browser) holds(expression string) {
 	b.Helper()
-	proctest.Eventually(b, expression, func() bool {
-		holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("!!("+expression+")"))
-		return holds
-	})
+	for deadline := time.Now().Add(*patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("!!("+expression+")")); holds {
+			return
+		}
+	}
+	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("[location, scrollY, document.body.innerText].join(' ')"))
+	b.Fatalf("waited in vain until %s\n%.1500s %v", expression, text, err)
 }
 
 func (b browser) shows(texts ...string) {
@@ -156,7 +163,8 @@ func TestIntegrationThePagesInABrowser(t *testing.T) {
 
 	b.do(chromedp.Navigate(sc.WebURL() + "/jobs/1"))
 	b.shows("Why it failed")
-	b.press("Stage 2")
+	b.press("Stage 2. Partition 0, attempt 3")
+	b.press("All failures of stage 2")
 	b.press("Partition 0, attempt 0")
 	b.shows("monitor_test.troubled", text[:7])
 	b.look("failed")
@@ -165,11 +173,21 @@ func TestIntegrationThePagesInABrowser(t *testing.T) {
 	b.shows("cached", "Join")
 	b.holds("document.querySelector('.graph path').getAttribute('d').split('M').length == 3")
 	b.look("job")
-	for _, page := range [][2]string{{"Executors", "removed"}, {"Pools", "default"}, {"Storage", "MEMORY_ONLY"}, {"Settings", "the program"}} {
+	for _, page := range [][2]string{{"Executors", "lost"}, {"Pools", "default"}, {"Storage", "MEMORY_ONLY"}, {"Settings", "the program"}} {
 		b.press(page[0])
 		b.shows(page[1])
 		b.look(strings.ToLower(page[0]))
 	}
+	b.press("Storage")
+	b.press("MapPartitions")
+	b.shows("By executor")
+	b.look("rdd")
+	b.do(chromedp.Navigate(sc.WebURL() + "/executors/1"))
+	b.shows("Why it was lost")
+	b.look("executor")
+	b.press("Stages")
+	b.shows("Ends with")
+	b.look("stages")
 
 	ended := make(chan error, 1)
 	go func() {
