@@ -7,5 +7,6 @@ var (
 	ProgressInterval = Duration("flint.task.progressInterval", time.Second, time.Millisecond,
 		"How often executors report the rows and bytes that their running tasks have read and written.").Min(time.Millisecond)
 	EventLogFlushInterval = Duration("flint.eventLog.flushInterval", time.Second, time.Millisecond,
-		"The longest that an event waits in a buffer before it is written to the event log.").Min(time.Millisecond).Max(time.Hour)
+		"The longest time that an event stays in a buffer before it is written to the event log.").
+		Min(time.Millisecond).Max(time.Hour)
 )

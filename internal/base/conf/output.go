@@ -5,4 +5,5 @@ const DynamicOverwrite = "dynamic"
 
 // PartitionOverwriteMode is the one setting of saves.
 var PartitionOverwriteMode = Choice("spark.sql.sources.partitionOverwriteMode", "static", []string{"static", DynamicOverwrite},
-	"With `dynamic`, a save that has `flint.Overwrite` and `format.FolderColumns` replaces only the folders that it writes.")
+	"What `flint.Overwrite` replaces in a save that has `format.FolderColumns`. `static` replaces the whole "+
+		"output folder. `dynamic` replaces only the `key=value` folders to which the save writes rows.")

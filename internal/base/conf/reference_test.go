@@ -20,13 +20,14 @@ const referenceIntro = `<!-- Generated from the declarations in internal/base/co
 
 # Settings
 
-Set a key in code, which wins, or when you submit:
+You can set a key in code or when you submit the program. If you do both, the value in code is used.
 
     flint.NewConf().Set("spark.default.parallelism", "64")
     flint submit --conf spark.default.parallelism=64 ./program
 
 Keys that start with 'spark.' have the names and units that they have in Spark. The others start with 'flint.'.
-A bad value stops the program before any task runs. An unknown key gets a warning that names the nearest one.
+A bad value stops the program before any task runs. An unknown key gets a warning that suggests the most similar known key.
+A key that ends in 'NAME' stands for a family of keys, in which you choose that part.
 
 | Type | Syntax |
 |---|---|
@@ -35,7 +36,8 @@ A bad value stops the program before any task runs. An unknown key gets a warnin
 | boolean | 'true' or 'false'. |
 | list | Items separated by commas. |
 
-Letter case does not matter in these or in a choice of words. A size or duration without a suffix takes the unit in brackets.
+Letter case does not matter in a suffix, in a boolean, or in a value that is one of a list of words.
+A size or duration without a suffix is in the unit that the Type column below shows in brackets.
 
 ## Keys
 

@@ -9,7 +9,8 @@ import (
 
 // RedactionRegex hides more settings than Flint's own rules do.
 var RedactionRegex = String("spark.redaction.regex", "",
-	"Hide the settings whose keys or values match this, besides those that Flint takes for secrets.").
+	"A setting whose key or value matches this regular expression is shown as `(redacted)`. Flint also hides "+
+		"the settings that it recognises as secrets by itself.").
 	Require("a regular expression in Go's syntax", func(pattern string) bool {
 		_, err := regexp.Compile(pattern)
 		return err == nil

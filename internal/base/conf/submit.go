@@ -10,7 +10,8 @@ import (
 
 // SubmitVet switches off the check of a package that flint submit builds.
 var SubmitVet = Bool("flint.submit.vet", true,
-	"Have `flint submit` run `flint vet` on a package that it builds, and print the findings as warnings.")
+	"Whether `flint submit` runs `flint vet` on a package that it builds, and prints the findings as "+
+		"warnings.")
 
 // clusterPrefixes start the masters that are clusters, Spark's included. Other tools use $MASTER for a host's name.
 var clusterPrefixes = []string{"spark://", "flint://", "k8s://", "yarn", "mesos://"}
