@@ -72,7 +72,7 @@ var (
 			"a local path.").DefaultDoc("as in `$HADOOP_CONF_DIR`")
 	HDFS = Family("spark.hadoop.dfs.",
 		"Sets the HDFS property `dfs.NAME`, overriding the files in `$HADOOP_CONF_DIR`. "+
-			"[Storage](storage.md#hdfs) lists the properties that have an effect.")
+			"[HDFS](hdfs.md) lists the properties that have an effect.")
 	HadoopIPC = Family("spark.hadoop.ipc.",
 		"Sets the Hadoop property `ipc.NAME` for calls to a NameNode, overriding the files in `$HADOOP_CONF_DIR`.")
 )
