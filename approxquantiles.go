@@ -28,13 +28,13 @@ func ApproxQuantiles[N Number](ctx context.Context, r RDD[N], probabilities []fl
 }
 
 func approxQuantiles(ctx context.Context, n *plan.Node, sink quantileSketchSink, probabilities []float64) ([]float64, error) {
-	call := plan.Called("ApproxQuantiles")
+	const name = "ApproxQuantiles"
 	argErr := checkProbabilities(probabilities)
 	if !(0.001 <= sink.relativeError && sink.relativeError <= 0.5) {
 		argErr = errors.Join(argErr,
 			fmt.Errorf("the relative error is %v; it must be from 0.001 to 0.5; for exact values use Quantiles", sink.relativeError))
 	}
-	sketches, err := gatherAs[[]byte](ctx, call.Name, n, sink, argErr)
+	sketches, err := gatherAs[[]byte](ctx, name, n, sink, argErr)
 	if err != nil {
 		return nil, err
 	}
@@ -43,10 +43,10 @@ func approxQuantiles(ctx context.Context, n *plan.Node, sink quantileSketchSink,
 		err = merged.DecodeAndMergeWith(sketches[i])
 	}
 	if err != nil {
-		return nil, call.WithCallSite(err)
+		return nil, plan.ActionError(name, n, err)
 	}
 	if merged.IsEmpty() {
-		return nil, call.WithCallSite(ErrEmpty)
+		return nil, plan.ActionError(name, n, ErrEmpty)
 	}
 	return estimateQuantiles(merged, probabilities), nil
 }

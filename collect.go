@@ -3,6 +3,7 @@ package flint
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"math"
@@ -36,13 +37,13 @@ func (r RDD[T]) Take(ctx context.Context, n int) ([]T, error) {
 // First returns the first record. The error for an RDD with none wraps [ErrEmpty].
 func (r RDD[T]) First(ctx context.Context) (T, error) {
 	records, err := take(ctx, "First", r.node, 1)
-	return batch.First[T](records), checkFound("First", records, err)
+	return batch.First[T](records), checkFound("First", r.node, records, err)
 }
 
 // checkFound returns an action's error, or blames it for having no records.
-func checkFound(name string, records batch.Batch, err error) error {
+func checkFound(name string, n *plan.Node, records batch.Batch, err error) error {
 	if err == nil && records.Len == 0 {
-		return plan.Called(name).WithCallSite(ErrEmpty)
+		return plan.ActionError(name, n, ErrEmpty)
 	}
 	return err
 }
@@ -81,9 +82,12 @@ func stream(ctx context.Context, n *plan.Node) iter.Seq2[batch.Batch, error] {
 			if lists, err = a.Run(takeSink{math.MaxInt}, []int{partition}); err == nil {
 				err = engine.ReadList(n.Type(), lists[0], out)
 			}
+			if errors.Is(err, task.ErrStop) { // the program has left its loop
+				return
+			}
 			err = a.WithCallSite(err)
 		}
-		if task.IgnoreStop(err) != nil {
+		if err != nil {
 			yield(batch.Batch{}, err)
 		}
 	}

@@ -48,15 +48,15 @@ func collectAsMap[K comparable, V any](ctx context.Context, name string, n *plan
 	for i, p := range batch.Slice[Pair[K, V]](pairs) {
 		m[p.Key] = p.Value
 		if len(m) <= i {
-			return nil, errSeveralValues(name, p.Key)
+			return nil, errSeveralValues(name, n, p.Key)
 		}
 	}
 	return m, nil
 }
 
-func errSeveralValues(name string, key any) error {
+func errSeveralValues(name string, n *plan.Node, key any) error {
 	err := fmt.Errorf("the key %.100s has several values: choose among them with ReduceByKey first", fmt.Sprint(key))
-	return plan.Called(name).WithCallSite(err)
+	return plan.ActionError(name, n, err)
 }
 
 // CountApproxDistinct estimates the number of different records, which compare as keys do, in one pass
@@ -79,7 +79,7 @@ func countApproxDistinct(ctx context.Context, n *plan.Node, relativeSD float64) 
 	}
 	for _, sketch := range sketches[1:] {
 		if err := sketches[0].Merge(sketch); err != nil {
-			return 0, plan.Called(name).WithCallSite(err)
+			return 0, plan.ActionError(name, n, err)
 		}
 	}
 	return int64(sketches[0].Estimate()), nil

@@ -52,18 +52,20 @@ func (r RDD[T]) Reduce(ctx context.Context, f func(a, b T) T) (T, error) {
 
 func reduce(ctx context.Context, n *plan.Node, f loops.Folder) (batch.Batch, error) {
 	partial, err := gather(ctx, "Reduce", n, n.Type(), reduceSink{folding{add: f, result: n.Type().Reflect}})
-	return mergeResults("Reduce", n.Type(), partial, err, nil, f)
+	return mergeResults("Reduce", n, n.Type(), partial, err, nil, f)
 }
 
 // mergeResults merges the tasks' results in their order, into a zero value if zero is set and else into the first.
 // It blames the action for having none.
-func mergeResults(name string, t *batch.Type, partial batch.Batch, err error, zero, merge loops.Folder) (batch.Batch, error) {
+func mergeResults(
+	name string, n *plan.Node, t *batch.Type, partial batch.Batch, err error, zero, merge loops.Folder,
+) (batch.Batch, error) {
 	if err == nil && zero != nil {
 		first := t.New()
 		loops.FoldOne(zero, first, nil)
 		partial = t.Concat(batch.One(first), partial)
 	}
-	if err := checkFound(name, partial, err); err != nil {
+	if err := checkFound(name, n, partial, err); err != nil {
 		return batch.Batch{}, err
 	}
 	for i := 1; i < partial.Len; i++ {
@@ -155,7 +157,7 @@ func Aggregate[T, U any](ctx context.Context, r RDD[T], zero func() U, add func(
 func aggregate(ctx context.Context, name string, n *plan.Node, each folding, merge loops.Folder) (batch.Batch, error) {
 	t := batch.TypeOf(each.result)
 	partial, err := gather(ctx, name, n, t, aggregateSink{reduceSink{each}})
-	return mergeResults(name, t, partial, err, each.zero, merge)
+	return mergeResults(name, n, t, partial, err, each.zero, merge)
 }
 
 type aggregateSink struct{ reduceSink }

@@ -34,5 +34,5 @@ func showFirst(ctx context.Context, node *plan.Node, n int) error {
 		rows[i] = node.Type().Value(taken.Ref(i))
 	}
 	_, err = os.Stdout.WriteString(preview.Table(node.Type().Reflect, rows, taken.Len > n))
-	return plan.Called(name).WithCallSite(err)
+	return plan.ActionError(name, node, err)
 }

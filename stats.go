@@ -103,20 +103,20 @@ const maxBuckets = 1 << 20
 // edges too. If all are equal there is one bucket. It computes r twice. NaN and infinities are errors,
 // as is an empty RDD, whose error wraps [ErrEmpty].
 func Histogram[N Number](ctx context.Context, r RDD[N], buckets int) (edges []float64, counts []int64, err error) {
-	call := plan.Called("Histogram")
+	const name = "Histogram"
 	if buckets < 1 || buckets > maxBuckets {
-		return nil, nil, call.WithCallSite(
+		return nil, nil, plan.ActionError(name, r.node,
 			fmt.Errorf("the number of buckets is %d; it must be from 1 to %d", buckets, maxBuckets),
 		)
 	}
-	all, err := stats(ctx, call.Name, r)
+	all, err := stats(ctx, name, r)
 	switch {
 	case err != nil:
 		return nil, nil, err
 	case all.Count == 0:
-		return nil, nil, call.WithCallSite(ErrEmpty)
+		return nil, nil, plan.ActionError(name, r.node, ErrEmpty)
 	case math.IsNaN(all.Min) || math.IsInf(all.Max-all.Min, 0) || math.IsInf(all.Min, 0):
-		return nil, nil, call.WithCallSite(
+		return nil, nil, plan.ActionError(name, r.node,
 			errors.New("the RDD has NaN or an infinite range: filter it first, or use HistogramOfEdges"),
 		)
 	case all.Min == all.Max:
@@ -126,7 +126,7 @@ func Histogram[N Number](ctx context.Context, r RDD[N], buckets int) (edges []fl
 		edges = append(edges, all.Min+(all.Max-all.Min)/float64(buckets)*float64(i))
 	}
 	edges = append(edges, all.Max)
-	counts, err = histogram(ctx, call.Name, r, edges, nil)
+	counts, err = histogram(ctx, name, r, edges, nil)
 	return edges, counts, err
 }
 

@@ -66,7 +66,7 @@ func (r RDD[T]) MaxFunc(ctx context.Context, compare func(a, b T) int) (T, error
 func extreme(ctx context.Context, name string, n *plan.Node, by ranking) (batch.Batch, error) {
 	by.n = 1
 	best, err := rank(ctx, name, n, by)
-	return best, checkFound(name, best, err)
+	return best, checkFound(name, n, best, err)
 }
 
 func rank(ctx context.Context, name string, n *plan.Node, by ranking) (batch.Batch, error) {

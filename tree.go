@@ -60,7 +60,7 @@ func mergeInTree(ctx context.Context, name string, n *plan.Node, leaves folding,
 		level = narrow(name, gatherNeighbours(name, level, width), nil, branches, plan.UsesPositions, nil)
 	}
 	partial, err := collect(ctx, name, level, nil)
-	return mergeResults(name, t, partial, err, leaves.zero, merge)
+	return mergeResults(name, n, t, partial, err, leaves.zero, merge)
 }
 
 // gatherNeighbours shuffles runs of partitions into so many, and keeps the records' order.

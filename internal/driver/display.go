@@ -108,11 +108,11 @@ func (d *display) settle() {
 	}
 }
 
-// logOutcome puts the outcome so far in the event log, behind the events that led to it. It waits for that, within
-// reason, because a program often exits as soon as an action has failed.
-func (d *display) logOutcome(v verdict) {
+// logOutcome puts the outcome so far in the event log, behind the events that led to it. It closes the channel when
+// it has done so. That is nil if there is no log.
+func (d *display) logOutcome(v verdict) <-chan struct{} {
 	if d.logWriter == nil {
-		return
+		return nil
 	}
 	earlier, logged := d.outcomeLogged, make(chan struct{})
 	d.outcomeLogged = logged
@@ -124,10 +124,7 @@ func (d *display) logOutcome(v verdict) {
 		d.eventLog.Flush(context.Background())
 		d.logWriter.SetOutcome(v.outcome, v.reason)
 	}()
-	select {
-	case <-logged:
-	case <-time.After(patience):
-	}
+	return logged
 }
 
 func (d *display) close(ending verdict) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/flint/flint/internal/base/conf"
 	"github.com/flint/flint/internal/base/human"
@@ -59,13 +60,17 @@ func isSignal(err error) bool {
 type judge struct {
 	killed atomic.Pointer[verdict]
 
-	mu       sync.Mutex
-	running  int // jobs
-	errors   int // counts them, so that a job can tell whether one came while it ran
-	standing *verdict
-	final    *verdict
-	informed backend.Informed // may be nil
-	log      func(verdict)    // is told of the outcome so far
+	mu        sync.Mutex
+	running   int // jobs
+	errors    int // counts them, so that a job can tell whether one came while it ran
+	standing  *verdict
+	final     *verdict
+	published verdict          // the outcome so far, as the log and the backend last heard it
+	informed  backend.Informed // may be nil
+
+	// log is told of the outcome so far, and closes its channel once that is stored.
+	log    func(verdict) <-chan struct{}
+	logged <-chan struct{} // of the last call of log, or nil
 }
 
 // jobStarted returns the func to call with the job's error.
@@ -74,20 +79,31 @@ func (j *judge) jobStarted() (ended func(error)) {
 	defer j.mu.Unlock()
 	j.running++
 	errorsBefore := j.errors
+	if j.standing != nil {
+		j.changed(verdict{}) // the program has gone on, so that error would not explain a crash from here on
+	}
 	return func(err error) {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.running--
+		j.jobEnded(errorsBefore, err)
 		if err != nil {
-			j.noteLocked(verdictOf(err))
-		} else if j.standing != nil && j.errors == errorsBefore {
-			j.standing = nil
-			j.changed(verdict{})
+			j.awaitLog()
 		}
 	}
 }
 
+func (j *judge) jobEnded(errorsBefore int, err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.running--
+	switch {
+	case err != nil:
+		j.noteLocked(verdictOf(err))
+	case j.standing != nil && j.errors == errorsBefore:
+		j.standing = nil // jobStarted has withdrawn it
+	}
+}
+
 func (j *judge) note(v verdict) {
+	defer j.awaitLog()
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.noteLocked(v)
@@ -98,14 +114,31 @@ func (j *judge) noteLocked(v verdict) {
 	// A program often answers one job's failure by cancelling the others.
 	if j.standing == nil || v.outcome != event.Unknown {
 		j.standing = &v
-		j.changed(v)
+	}
+	j.changed(*j.standing)
+}
+
+// awaitLog waits, within reason, until an error is in the event log, because a program often exits as soon as
+// an action has failed. It holds no lock meanwhile, so a slow store delays no other job.
+func (j *judge) awaitLog() {
+	j.mu.Lock()
+	logged := j.logged
+	j.mu.Unlock()
+	if logged == nil {
+		return
+	}
+	select {
+	case <-logged:
+	case <-time.After(patience):
 	}
 }
 
 func (j *judge) changed(v verdict) {
-	if j.final == nil {
-		j.log(v)
+	if v == j.published || j.final != nil {
+		return
 	}
+	j.published = v
+	j.logged = j.log(v)
 	j.inform(v)
 }
 

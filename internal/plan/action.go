@@ -64,6 +64,15 @@ func (a *Action) WithCallSite(err error) error {
 	return err
 }
 
+// ActionError is WithCallSite for an action on n that finds a fault outside its jobs, such as in their results.
+func ActionError(name string, n *Node, err error) error {
+	err = Called(name).WithCallSite(err)
+	if n != nil {
+		n.App.noteError(err)
+	}
+	return err
+}
+
 // RunAll feeds every partition into sink, and returns the tasks' results in partition order.
 func (a *Action) RunAll(sink engine.Sink) ([][]byte, error) {
 	return a.Run(sink, Span(0, a.RDD.Partitions))

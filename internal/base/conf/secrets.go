@@ -112,6 +112,8 @@ var secretForms = sync.OnceValue(func() []secretForm {
 		// JSON, and a struct as Go prints it
 		form(names, `(?i)`+name+`\\?["']\s*:\s*(`+quoted+`|\\"[^"]*\\")`, ""),
 		form(names, `\b\w*(?:Passw(?:or)?d|Secret|SecretAccessKey):(`+quoted+`|[^\s}]+)`, ""),
+		// YAML, and a header such as X-Auth-Token, but not "invalid token: unexpected EOF"
+		form(names, `(?im)(?:^|[{,])[ \t]*[\w.-]*`+name+`:[ \t]+(`+quoted+`|[^\s,}]+)`, ""),
 		// --password secret
 		form(names, `(?i)(?:^|\s)--?[\w.-]*(?:password|passwd|secret|token|api-?key) +(`+quoted+`|[^\s-]\S*)`, ""),
 		// HTTP's header

@@ -53,7 +53,9 @@ func (f *Follower) CatchUp(log string, entry fs.DirEntry) error {
 		s.Unreadable = err
 		return nil
 	}
-	if !now.continues(f.listing) {
+	// A rolling log's folder is made before its files, and was taken for an empty log until then.
+	filled := s.Damage != nil && len(f.listing.parts) == 0 && len(now.parts) > 0
+	if filled || !now.continues(f.listing) {
 		return ErrReplaced
 	}
 	grew := !slices.EqualFunc(now.parts, f.listing.parts, samePart)

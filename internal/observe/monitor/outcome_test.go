@@ -48,6 +48,15 @@ func TestTheOutcomeOfAProgramThatClosesItsContext(t *testing.T) {
 			_, err := sc.TextFile(t.TempDir() + "/absent").Count(t.Context())
 			fails(err)
 		}, "failed", "absent"},
+		"it leaves a stream early": {func(sc *flint.Context) {
+			for range sc.Range(0, 10, 1).Stream(t.Context()) {
+				break
+			}
+		}, "succeeded", ""},
+		"it wants the first of no records": {func(sc *flint.Context) {
+			_, err := flint.Empty[int](sc).First(t.Context())
+			fails(err)
+		}, "failed", "First at"},
 		"it cancels its own job": {func(sc *flint.Context) {
 			cancel := lastTaskHangs(t, sc)
 			awaitText(t, sc.WebURL()+"/?draw", "/jobs/0")
@@ -89,6 +98,9 @@ func endingProgram(t *testing.T, ending, logs string) {
 	if ending == "exits" && failingJob(ctx, sc, "no such order") != nil {
 		os.Exit(1) // as log.Fatal does
 	}
+	if ending == "recovers" {
+		_, _ = sc.TextFile(logs + "/absent").Count(ctx) // the program gets over this
+	}
 	lastTaskHangs(t, sc)
 	<-ctx.Done()
 	proctest.Must(t, sc.Close())
@@ -106,6 +118,7 @@ func TestTheOutcomeOfAProcessThatEndsAbruptly(t *testing.T) {
 		"exits":      {0, "failed", "no such order"},
 		"terminated": {syscall.SIGTERM, "killed", "SIGTERM"},
 		"catches":    {syscall.SIGTERM, "killed", "terminated signal"},
+		"recovers":   {syscall.SIGKILL, "incomplete", "no longer writes"},
 		"crashes":    {syscall.SIGKILL, "incomplete", "no longer writes"},
 	} {
 		logs := t.TempDir()

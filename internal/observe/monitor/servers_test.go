@@ -136,12 +136,15 @@ func (b browser) press(text string) {
 // look checks that the page fits each window, and saves it if that was asked for.
 func (b browser) look(name string) {
 	b.Helper()
-	for scheme, width := range map[string]int64{"dark": 400, "light": 1200} {
-		b.do(chromedp.EmulateViewport(width, 500))
-		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}))
+	for _, window := range []struct {
+		scheme string
+		width  int64
+	}{{"dark", 400}, {"light", 400}, {"dark", 1200}, {"light", 1200}} {
+		b.do(chromedp.EmulateViewport(window.width, 500))
+		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: window.scheme}}}))
 		if b.holds("document.documentElement.scrollWidth <= innerWidth && !document.querySelector('main img')"); *screenshots != "" {
 			image := must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))
-			proctest.Must(b, os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), image, 0o644))
+			proctest.Must(b, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%d.png", name, window.scheme, window.width)), image, 0o644))
 		}
 	}
 }

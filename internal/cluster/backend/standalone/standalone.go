@@ -139,7 +139,7 @@ func (c *cluster) state() *api.DriverState {
 	}
 	state.Idle = slices.Clone(c.idle)
 	if err := c.Failure(); err != nil {
-		state.Failure = strings.ToValidUTF8(err.Error(), "?")
+		state.Failure = strings.ToValidUTF8(conf.RedactText(err.Error()), "?")
 	}
 	return state
 }

@@ -75,7 +75,7 @@ func TestEachEndHasItsStateAndReason(t *testing.T) {
 
 	p = c.flint("submit --deploy-mode cluster JOB panic")
 	p.Ends(2, "ended as FAILED: its process ended (exit status 2): panic: out of cheese")
-	contains(t, c.awaitCondition(p.Await(`started (\S+)`), api.Failed).Headline(), "panic: out of cheese")
+	contains(t, c.awaitCondition(p.Await(`started (\S+)`), api.Failed).Headline(), "panic: out of cheese in postgres://u:(redacted)@db/x")
 
 	c.flint("status").Ends(0, "a bad row", "succeeded", "KILLED", "panic: out of cheese")
 	proctest.Serves(t, c.master.Await(`pages=(\S+)`)+"/metrics",

@@ -71,7 +71,7 @@ func (a *application) supervise(ctx context.Context, p *process) {
 	end.Time = time.Now().UnixNano()
 	// The master has already dropped a process that the worker was told to stop, so this is for the worker's page.
 	if ctx.Err() != nil && end.Status != 0 {
-		end.State, end.Reason = api.State_FINISHED, "its application ended, or gave it back"
+		end.State, end.Reason = api.State_FINISHED, "the worker stopped it: its application had ended, given it back or given up on it"
 		if a.request.Submission {
 			end.State, end.Reason = api.State_KILLED, "it was killed, or the master had given up on it"
 		}

@@ -70,7 +70,8 @@ func (p *process) run(ctx context.Context) *api.End {
 		}
 	}
 	reason := running.End()
-	return &api.End{Reason: strings.ToValidUTF8(reason+log.last.String(), "?"), Status: int64(running.Status())}
+	reason = conf.RedactText(reason + log.last.String())
+	return &api.End{Reason: strings.ToValidUTF8(reason, "?"), Status: int64(running.Status())}
 }
 
 func (p *process) start(dirs []string, log *rotatingLog) (*exec.Cmd, *child.Process, error) {

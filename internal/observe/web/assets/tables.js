@@ -75,7 +75,9 @@ function kindOf(cells) {
 function drawRows(table, id) {
   const kinds = table.Columns.map((_, i) => kindOf(table.Rows.map(row => row[i] ?? { Text: "" })));
   const rowID = idMaker(`${id}/row/`);
-  const drawRow = row => el("tr", { id: rowID(row[0].Text) }, ...row.map((c, i) => el("td", { class: kinds[i] }, cell(c))));
+  // Two rows may have one name, such as the runs of an application, and differ only in where they lead.
+  const drawRow = row => el("tr", { id: rowID(row[0].Link || row[0].Text) },
+    ...row.map((c, i) => el("td", { class: kinds[i] }, cell(c))));
   return el("div", { class: "scroll", id: `${id}/rows` }, el("table", {},
     el("thead", {}, el("tr", {}, ...kinds.map((kind, i) => drawHead(table, i, kind)))),
     el("tbody", {}, ...table.Rows.map(drawRow))));

@@ -76,7 +76,7 @@ func run(job, arg string) int {
 		fmt.Println("got over", err)
 		got, want = sorted(0)
 	case "panic":
-		panic(fmt.Errorf("out of %s", "cheese"))
+		panic(fmt.Errorf("out of %s in postgres://u:%s@db/x", "cheese", "hunter2"))
 	case "chat":
 		must(0, sc.Range(0, 1, 1, flint.Partitions(1)).Foreach(ctx, func(int64) {
 			fmt.Println("a task's result")
