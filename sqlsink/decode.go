@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"strconv"
 	"strings"
@@ -30,7 +31,7 @@ func hasScanMethod(s *columns.Shape) bool {
 // selection returns what a query selects to fill a field of a shape from the column.
 func (c *column) selection(s *columns.Shape) string {
 	if c.dialect == mysql {
-		return c.mysqlSelection()
+		return c.mysqlSelection(s)
 	}
 	name, inner, brackets := c.dialect.quote(c.name), c, ""
 	s = s.Unwrapped()
@@ -265,6 +266,9 @@ func setNumber(s *columns.Shape, value any, p batch.Ref) error {
 		}
 		return s.SetFloat(p, f)
 	}
+	if whole, ok := wholeFloat(value); ok {
+		text = strconv.FormatFloat(whole, 'f', 0, 64) // a float's shortest text would end in zeros that it does not have
+	}
 	n, err := decimal128.Parse(text)
 	if err != nil && strings.Contains(text, ".") && !strings.ContainsAny(text, "eE") {
 		// A wide column pads its values with more zeros than a decimal has digits.
@@ -274,6 +278,15 @@ func setNumber(s *columns.Shape, value any, p batch.Ref) error {
 		return fmt.Errorf("%w; read it as a string", err)
 	}
 	return s.SetNumber(p, n)
+}
+
+// wholeFloat returns a value that is a float with no fraction.
+func wholeFloat(value any) (float64, bool) {
+	f, ok := value.(float64)
+	if short, isShort := value.(float32); isShort {
+		f, ok = float64(short), true
+	}
+	return f, ok && f == math.Trunc(f)
 }
 
 // timeDecoder is for a time.Time or a civil.Date. A date takes the day of a time, which for an instant is that in UTC.

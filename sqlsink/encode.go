@@ -1,6 +1,7 @@
 package sqlsink
 
 import (
+	"cmp"
 	"database/sql/driver"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"math"
 	"math/bits"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,7 +44,7 @@ func hasValueMethod(s *columns.Shape) bool {
 // encoder returns that for fields of a shape, or an error if the column does not hold them.
 func (c *column) encoder(s *columns.Shape) (encoder, error) {
 	switch t := s.Type.Reflect; {
-	case t == dateTimeType && c.kind == instantColumn: // as in files, a time with no zone is in UTC
+	case t == dateTimeType && c.is(instantColumn, dateColumn): // as in files, a time with no zone is in UTC
 		return func(p batch.Ref) (driver.Value, error) {
 			return c.encodeTime(batch.As[civil.DateTime](p).In(time.UTC))
 		}, nil
@@ -104,6 +106,9 @@ func (c *column) plainEncoder(s *columns.Shape) (encoder, error) {
 	if c.kind == arrayColumn {
 		return c.arrayEncoder(s, 1)
 	}
+	if hidden := hiddenFromJSON(s, map[*columns.Shape]bool{}); hidden != nil {
+		return nil, fmt.Errorf("%w, since %v has no exported field and no method MarshalJSON", c.mismatch(s.Type.Reflect), hidden)
+	}
 	return func(p batch.Ref) (driver.Value, error) {
 		text, err := json.Marshal(s.Type.Value(p).Addr().Interface())
 		if err != nil {
@@ -111,6 +116,26 @@ func (c *column) plainEncoder(s *columns.Shape) (encoder, error) {
 		}
 		return c.encodeText(string(text))
 	}, nil
+}
+
+// hiddenFromJSON returns a struct within a shape that JSON would write as {} whatever it holds, or nil.
+func hiddenFromJSON(s *columns.Shape, seen map[*columns.Shape]bool) reflect.Type {
+	if s == nil || seen[s] || s.Kind <= columns.Text {
+		return nil
+	}
+	seen[s] = true
+	t := s.Type.Reflect
+	if s.Kind != columns.Optional && reflect.PointerTo(t).Implements(reflect.TypeFor[json.Marshaler]()) {
+		return nil
+	}
+	if t.Kind() == reflect.Struct && t.NumField() > 0 && !slices.ContainsFunc(reflect.VisibleFields(t), reflect.StructField.IsExported) {
+		return t
+	}
+	hidden := hiddenFromJSON(s.Elem, seen)
+	for _, field := range s.Fields {
+		hidden = cmp.Or(hidden, hiddenFromJSON(field.Shape, seen))
+	}
+	return hidden
 }
 
 // textEncoder is for a type with MarshalText, and for an array of bytes. Sixteen are a UUID, unless the column is binary.

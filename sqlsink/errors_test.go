@@ -22,10 +22,10 @@ func TestErrorsThatPassAndErrorsThatStay(t *testing.T) {
 	type verdict struct{ outage, permanent bool }
 	outage, permanent, retried := verdict{outage: true}, verdict{permanent: true}, verdict{}
 	for err, want := range map[error]verdict{
-		errRefused:                       outage,
-		errors.New("invalid connection"): outage,
-		errors.New("bad connection"):     outage,
-		pgconn.ErrConnClosed:             outage,
+		errRefused:                                                    outage,
+		errors.New("invalid connection"):                              outage,
+		errors.New("bad connection"):                                  outage,
+		pgconn.ErrConnClosed:                                          outage,
 		errors.New("Error 1040: Too many connections"):                outage,
 		errors.New("Error 1203 (42000): too many for the user"):       outage,
 		errors.New("Error 1226 (42000): over a limit"):                outage,

@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/flint/flint/connector"
+	"github.com/flint/flint/internal/files/columns"
 )
 
 // mysqlSession keeps the server from dropping a task that is busy elsewhere: one that reads a query slowly, or
@@ -76,17 +78,40 @@ func (c *column) setMySQLType(t *sql.ColumnType, times mysqlTimes) {
 
 // mysqlSelection returns what a query selects for a column. Dates come as text, since the driver would turn
 // 2026-00-00 into some other day. A TIMESTAMP comes in UTC with no change to the session's zone, on which the
-// user's query may depend.
-func (c *column) mysqlSelection() string {
+// user's query may depend. A string gets the server's own text, which is in that zone.
+func (c *column) mysqlSelection(s *columns.Shape) string {
 	name := mysql.quote(c.name)
-	switch c.kind {
-	case dateColumn, dateTimeColumn:
+	switch {
+	case c.is(dateColumn, dateTimeColumn), c.is(instantColumn) && takesServersText(s) && !c.times.parsed:
 		return "CAST(" + name + " AS CHAR)"
-	case instantColumn:
+	case c.is(instantColumn):
 		return fmt.Sprintf(`IF(COALESCE(UNIX_TIMESTAMP(%[1]s), 0) = 0, CAST(%[1]s AS CHAR),
 			CAST(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP(%[1]s) SECOND AS CHAR))`, name)
 	}
 	return name
+}
+
+// takesServersText reports whether a field is a string or bytes, which the server parses and prints.
+func takesServersText(s *columns.Shape) bool {
+	s = s.Unwrapped()
+	t := s.Type.Reflect
+	return s.Kind == columns.String || s.Kind == columns.Bytes ||
+		t == reflect.TypeFor[sql.NullString]() || t == reflect.TypeFor[sql.Null[string]]()
+}
+
+// keepSessionZone leaves TIMESTAMPs to the server if all of them are written as text, which means the session's zone.
+// If any is not, the whole session must be in UTC.
+func keepSessionZone(all []*column, fields []columns.Column) {
+	for i, c := range all {
+		if c.is(instantColumn) && !takesServersText(fields[i].Shape) {
+			return
+		}
+	}
+	for _, c := range all {
+		if c.is(instantColumn) {
+			c.kind = otherColumn
+		}
+	}
 }
 
 // mysqlZeroDate is what MySQL can keep for a date that is not known. It stands for Go's zero values.

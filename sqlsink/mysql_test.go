@@ -59,6 +59,9 @@ func TestIntegrationMariaDB(t *testing.T) {
 	odd("").run("types", mysqlTypes)
 	odd("").run("times", func(d database) { mysqlTimes(d, "10:00") })
 	odd("?parseTime=true&loc=Europe%2FAthens").run("times in the source's zone", func(d database) { mysqlTimes(d, "12:00") })
+	odd("").run("a string is in the server's zone", func(d database) {
+		trip(newCells(d), "TIMESTAMP NULL", "UNIX_TIMESTAMP(v) = 1772359200", "2026-03-01 15:30:00")
+	})
 	odd("").run("a slow reader", slowReader)
 	odd("").run("an unsigned key", unsignedKey)
 
@@ -78,6 +81,8 @@ func mysqlTypes(d database) {
 	trip[uint64](c, "BIT(64)", "v = 18446744073709551615", math.MaxUint64, 5, 0)
 	trip(c, "BIT(1)", "v = 1", true, false)
 	trip[int64](c, "YEAR", "", 1901, 2155, 0)
+	trip[int64](c, "FLOAT", "", 1<<30)
+	trip[int64](c, "DOUBLE", "", 1<<60)
 	trip[float32](c, "FLOAT", "", 0.1, math.MaxFloat32, 16777215)
 	trip(c, "DECIMAL(65,30)", "v = 1234567890123456.5", dec("1234567890123456.5"), dec("-0.000000000000000000000000000001"))
 	trip(c, "DECIMAL(65,0)", "", strings.Repeat("9", 65))

@@ -45,7 +45,9 @@ func (c *connection) beginPostgres(ctx context.Context) (*sql.Tx, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := "SET LOCAL idle_in_transaction_session_timeout = 0"
+	// With no time-out, only keep-alives tell the server that a task's host has died, and free its locks for the retry.
+	settings := "SET LOCAL idle_in_transaction_session_timeout = 0; " +
+		"SET LOCAL tcp_keepalives_idle = 60; SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 6"
 	if c.needsUTF8 {
 		settings += "; SET LOCAL client_encoding = 'UTF8'"
 	}

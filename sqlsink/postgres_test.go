@@ -77,6 +77,8 @@ func postgresTypes(d database) {
 	trip(c, "bit(1)", "v = B'1'", true, false)
 	refusesValue[uint64](c, "bigint", "column v", 1, math.MaxUint64)
 	refusesValue[int64](c, "oid", "negative", -1)
+	trip[int64](c, "float8", "", 1<<60)
+	refusesValue(c, "jsonb", "has no exported field", []struct{ cents int64 }{{1}})
 	refusesValue[int64](c, "float8", "would be rounded", 1<<53+1)
 	refusesValue[int64](c, "numeric(5,-2)", "would be rounded", 1200, 1250)
 	refusesValue(c, "numeric(10,2)", "1.005 would be rounded", dec("1.000"), dec("1.005"))
@@ -121,6 +123,7 @@ func postgresTimes(c cells) {
 	}
 	trip(c, "date", "v = '2026-03-05'", day.In(time.UTC))
 	refusesValue(c, "date", "would lose its time of day", instant)
+	refusesValue(c, "date", "would lose its time of day", civil.DateTimeOf(instant))
 	refusesValue(c, "date", "column v", civil.Date{})
 
 	longest := time.Duration(math.MaxInt64).Truncate(time.Microsecond)

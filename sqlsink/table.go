@@ -51,6 +51,9 @@ func (t *table) inspect(ctx context.Context, c *connection, rowType reflect.Type
 		if t.columns, err = c.describe(ctx, q, c.quoteTable(t.name), shape.Fields); err != nil {
 			return err
 		}
+		if c.dialect == mysql {
+			keepSessionZone(t.columns, shape.Fields)
+		}
 		return t.inspectStorage(ctx, c.dialect, q)
 	})
 	if err == nil {

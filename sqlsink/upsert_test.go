@@ -111,6 +111,13 @@ func upsertMistakes(d database) {
 		{noon.In(time.FixedZone("", 7200)), decimal.MustParse("1.00"), 2},
 	})
 	d.fails(sqlsink.Upsert(d.Context(), twins, d.Database, "numbers", "load", "score", "email"), "rows that differ")
+	type dated struct {
+		Email time.Time `flint:"date"`
+		Score int64
+		ID    int64
+	}
+	oneDay := flint.Parallelize(sc, []dated{{noon, 1, 1}, {noon.Add(time.Hour), 1, 2}})
+	d.fails(sqlsink.Upsert(d.Context(), oneDay, d.Database, "numbers", "load", "score", "email"), "rows that differ")
 	d.finds(0, "numbers")
 
 	proctest.Must(d, try(good, "score", "email"))

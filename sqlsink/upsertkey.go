@@ -145,6 +145,11 @@ func canonicalEncoder(field columns.Column) (encoder, error) {
 	s := field.Shape
 	switch inner := s.Unwrapped(); inner.Kind {
 	case columns.Time:
+		if inner.Has("date") { // two times of one day are then one key
+			return func(p batch.Ref) (driver.Value, error) {
+				return batch.As[time.Time](s.Unwrap(p)).Format(time.DateOnly), nil
+			}, nil
+		}
 		return func(p batch.Ref) (driver.Value, error) {
 			return batch.As[time.Time](s.Unwrap(p)).UTC().Format(time.RFC3339Nano), nil
 		}, nil

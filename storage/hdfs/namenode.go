@@ -31,6 +31,7 @@ type nameService struct {
 
 	clientID   []byte
 	lastCallID atomic.Int32
+	answered   atomic.Bool // ever
 
 	mu     sync.Mutex
 	active int        // an index of addresses
@@ -79,9 +80,9 @@ func (n *nameService) policyFor(err error) *retry.Policy {
 		}
 		return nil
 	}
-	// One name among several may be gone with its machine. A lone one is more likely misspelt.
+	// One name among several may be gone with its machine. A lone one that has never answered is more likely misspelt.
 	lookup, ok := errors.AsType[*net.DNSError](err)
-	if errors.Is(err, errNotRPC) || ok && lookup.IsNotFound && len(n.addresses) == 1 {
+	if errors.Is(err, errNotRPC) || ok && lookup.IsNotFound && len(n.addresses) == 1 && !n.answered.Load() {
 		return nil
 	}
 	return &n.settings.failover
@@ -98,6 +99,9 @@ func (n *nameService) try(ctx context.Context, request packet) (packet, error) {
 	// A NameNode closes connections that are idle, which says nothing of its health.
 	if conn == nil || err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 		reply, err = n.exchangeAnew(ctx, index, request)
+	}
+	if err == nil {
+		n.answered.Store(true)
 	}
 	if err != nil {
 		err = fmt.Errorf("cannot reach the NameNode at %s: %w", n.addresses[index], err)

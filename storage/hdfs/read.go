@@ -57,6 +57,9 @@ func locate(se *session, path string, size int64) (*locatedFile, error) {
 	se.relay.wantsOpenBlock = size > info.Size()
 	// An empty read makes the library ask the NameNode for the blocks.
 	if _, err := r.Read(nil); err != nil && !errors.Is(err, io.EOF) {
+		if se.relay.wantsOpenBlock && !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%w that is being written: %w", errNoReplica, err)
+		}
 		return nil, err
 	}
 	blocks := blocksOf(r)
@@ -118,7 +121,7 @@ func (r *reader) ReadAt(p []byte, at int64) (n int, err error) {
 	if r.closed {
 		return 0, fs.ErrClosed
 	}
-	caller := retry.Caller{PolicyFor: r.policyFor, LogLevel: r.system.settings.logLevel}
+	caller := r.system.replicaCaller()
 	for n < len(p) {
 		if at+int64(n) >= r.info.Size() {
 			return n, io.EOF
@@ -136,11 +139,14 @@ func (r *reader) ReadAt(p []byte, at int64) (n int, err error) {
 	return n, nil
 }
 
-func (r *reader) policyFor(err error) *retry.Policy {
-	if errors.Is(err, errNoReplica) {
-		return &r.system.settings.unreadable
-	}
-	return nil
+// replicaCaller retries a call for which no DataNode has answered.
+func (s *system) replicaCaller() retry.Caller {
+	return retry.Caller{LogLevel: s.settings.logLevel, PolicyFor: func(err error) *retry.Policy {
+		if errors.Is(err, errNoReplica) {
+			return &s.settings.unreadable
+		}
+		return nil
+	}}
 }
 
 // readSome fails only if it gets no byte.

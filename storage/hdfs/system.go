@@ -32,7 +32,8 @@ func (i sizedInfo) Size() int64 { return i.size }
 // Stat gives a file that is being written the length that can be read. The NameNode, and so ReadDir,
 // knows only of its full blocks.
 func (s *system) Stat(ctx context.Context, path string) (fs.FileInfo, error) {
-	info, err := inSession(ctx, s, func(se *session) (fs.FileInfo, error) { return se.Stat(path) })
+	stat := func(se *session) (fs.FileInfo, error) { return se.Stat(path) }
+	info, err := inSession(ctx, s, stat)
 	if err != nil || info.IsDir() {
 		return info, err
 	}
@@ -41,14 +42,21 @@ func (s *system) Stat(ctx context.Context, path string) (fs.FileInfo, error) {
 		return nil, &fs.PathError{Op: "stat", Path: path, Err: err}
 	}
 	if closed.number(1) != 0 {
-		return info, nil
+		return inSession(ctx, s, stat) // it may have been closed only since the first answer
 	}
-	file, err := s.openFile(ctx, path, math.MaxInt64)
+	// Only a DataNode knows how long the last block is. To do without its answer would lose that block's rows.
+	err = s.replicaCaller().Do(ctx, func() error {
+		file, err := s.openFile(ctx, path, math.MaxInt64)
+		if err == nil {
+			info = file.info
+			file.close()
+		}
+		return err
+	})
 	if err != nil {
-		return info, ctx.Err() // the last block may have no replica yet, and then it has no bytes either
+		return nil, &fs.PathError{Op: "stat", Path: path, Err: err}
 	}
-	file.close()
-	return file.info, nil
+	return info, nil
 }
 
 func (s *system) ReadDir(ctx context.Context, path string) (entries []fs.DirEntry, err error) {

@@ -120,7 +120,7 @@ func (p markedProvider) Retrieve(ctx context.Context) (aws.Credentials, error) {
 // sensitiveKey matches the settings of Hadoop's and EMR's connectors that say who a request is from or how data is
 // encrypted. To pass over one would write data in the clear, or as somebody else.
 var sensitiveKey = regexp.MustCompile(`(?i)^spark\.hadoop\.fs\.s3[an]?\.` +
-	`(.*(encrypt|credential|accesskey|kms)|cse\.|assumed\.role\.|delegation\.token\.|access\.grants\.enabled)`)
+	`(.*(encrypt|credential|accesskey|kms)|cse\.|auth\.profile\.|assumed\.role\.|delegation\.token\.|access\.grants\.enabled)`)
 
 // honouredKeys are those among them that Flint has.
 var honouredKeys = []string{conf.S3Provider.Name(), conf.S3Encryption.Name(), conf.S3EncryptionKey.Name(), conf.S3EncryptionContext.Name()}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -63,11 +64,8 @@ func isThrottled(err error) bool {
 
 // mayPass reports whether an error is a fault of the network or the store, and not of the request or the settings.
 func mayPass(err error) bool {
-	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
-		return false
-	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if untrusted || errors.Is(err, http.ErrSchemeMismatch) || errors.Is(err, errNoCredentials) || slices.Contains(lastingCodes, codeOf(err)) {
+	if untrusted || errors.Is(err, http.ErrSchemeMismatch) || isSetupFault(err) || slices.Contains(lastingCodes, codeOf(err)) {
 		return false
 	}
 	_, unsent := errors.AsType[*smithyhttp.RequestSendError](err)
@@ -81,6 +79,13 @@ func mayPass(err error) bool {
 	return status >= http.StatusInternalServerError && status != http.StatusNotImplemented
 }
 
+// isSetupFault reports whether an error is most likely a mistake in the settings, unless these have worked before.
+// A container's name vanishes while it restarts, and the service that renews credentials may be away.
+func isSetupFault(err error) bool {
+	lookup, ok := errors.AsType[*net.DNSError](err)
+	return ok && lookup.IsNotFound || errors.Is(err, errNoCredentials)
+}
+
 func newCaller(s *conf.Settings) retry.Caller {
 	// As in S3A, the first pause is already twice the interval.
 	faults := &retry.Policy{
@@ -89,11 +94,12 @@ func newCaller(s *conf.Settings) retry.Caller {
 	throttling := &retry.Policy{
 		Retries: conf.S3ThrottleRetries.Get(s), Base: 2 * conf.S3ThrottlePause.Get(s), Cap: longestPause, Setting: conf.S3ThrottleRetries.Name(),
 	}
-	return retry.Caller{LogLevel: s.LogLevel(), PolicyFor: func(err error) *retry.Policy {
+	hasWorked := new(atomic.Bool)
+	return retry.Caller{LogLevel: s.LogLevel(), HasWorked: hasWorked, PolicyFor: func(err error) *retry.Policy {
 		switch {
 		case isThrottled(err):
 			return throttling
-		case mayPass(err):
+		case mayPass(err), isSetupFault(err) && hasWorked.Load():
 			return faults
 		}
 		return nil

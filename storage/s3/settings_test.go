@@ -27,6 +27,7 @@ func TestASettingThatCannotBeHonouredIsAnError(t *testing.T) {
 		"encryption.cse.kms.region": {"encryption.cse.kms.region", "r"},
 		"encryption.algoritm":       {"encryption.algoritm", "AES256"},
 		"assumed.role.arn":          {"assumed.role.arn", "arn"},
+		"auth.profile.name":         {"auth.profile.name", "other"},
 		"delegation.token.binding":  {"delegation.token.binding", "class"},
 		"credential.provider.path":  {"security.credential.provider.path", "jceks://file/x"},
 		"com.example.Vault":         {"aws.credentials.provider", "com.example.Vault"},

@@ -91,6 +91,9 @@ func (m submitter) finishLog(ctx context.Context, pod *core.Pod, cursor *logCurs
 	for try := 1; err != nil && !m.refused(err) && try < lastReadTries && sleep(ctx, reconnectPause) == nil; try++ {
 		err = m.resumeLog(ctx, pod, false, cursor)
 	}
+	if cursor.writeErr != nil {
+		return cursor.writeErr
+	}
 	if err == nil && !cursor.isWhole() {
 		return errRotated
 	}

@@ -3,6 +3,7 @@ package kube
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,6 +73,8 @@ type logCursor struct {
 	seeking bool
 	// skipped says that some connection began after that place.
 	skipped bool
+	// writeErr is the first failure to pass a text on.
+	writeErr error
 }
 
 // read takes one connection's log, in which each line starts with its stamp and a space.
@@ -134,6 +137,7 @@ func (c *logCursor) pass(text []byte, end logPlace) error {
 		c.newest = end.stamp
 	}
 	_, err := c.out.Write(text)
+	c.writeErr = cmp.Or(c.writeErr, err)
 	return err
 }
 

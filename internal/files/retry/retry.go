@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 )
 
@@ -44,6 +45,9 @@ func (p *Policy) Pause(retry int) time.Duration {
 
 // Caller repeats the calls to one store.
 type Caller struct {
+	// HasWorked, unless it is nil, is set by the first call that succeeds.
+	HasWorked *atomic.Bool
+
 	// PolicyFor returns nil for an error that will not pass. Each policy counts its own retries.
 	PolicyFor func(error) *Policy
 	LogLevel  slog.Level
@@ -58,6 +62,9 @@ func (c Caller) Do(ctx context.Context, try func() error) error {
 	for tries := 1; ctx.Err() == nil; tries++ {
 		err := try()
 		if err == nil {
+			if c.HasWorked != nil {
+				c.HasWorked.Store(true)
+			}
 			return nil
 		}
 		if ctx.Err() != nil {
