@@ -56,7 +56,7 @@ const (
 	causeCopiedBuilder cause = "this strings.Builder was copied by value; capture its String instead"
 	causeDatabase      cause = "a database connection cannot be sent to a task; open it inside MapPartitions"
 	causeDriverOnly    cause = "it works on the driver only, or in the one task that was given it; collect or broadcast the data first, or use a join"
-	causeErased        cause = "generic code has erased this pointer's type; pass the value through flint.Bind, or wrap the pointer in a struct"
+	causeErased        cause = "this pointer's type is a type parameter, so Flint cannot tell what it points to; pass the value through flint.Bind, or wrap the pointer in a struct"
 	causeError         cause = "a copy of an error made at run time would not match it in errors.Is; declare it as a package-level variable, or make it inside the func"
 	causeFile          cause = "an open file or socket cannot be sent to a task; open it inside MapPartitions"
 	causeHandle        cause = "a copy of a unique.Handle would not equal it; capture its Value and call unique.Make inside the func"

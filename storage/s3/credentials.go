@@ -138,7 +138,7 @@ func refuseUnsupported(s *conf.Settings) error {
 		}
 		if sensitiveKey.MatchString(key) || key == keystoreKey && conf.S3AccessKey.Get(s) == "" {
 			errs = append(errs, fmt.Errorf("%s is about encryption or credentials, and Flint cannot honour it; "+
-				"remove it, and see docs/storage.md for what takes its place", key))
+				"remove it, and see docs/s3.md for what takes its place", key))
 		}
 	}
 	return errors.Join(errs...)

@@ -243,10 +243,10 @@ func init() {
 	travels("handle as a type argument", func() fn {
 		return apply(handle[*point]{newRef(num())}, func(h handle[*point]) any { return h.ref.Local })
 	})
-	refused("erased pointer", `generic code has erased`, func() fn {
+	refused("erased pointer", `is a type parameter`, func() fn {
 		return typed(&point{num(), 1})
 	})
-	refused("erased pointers as map values", `generic code has erased`, func() fn {
+	refused("erased pointers as map values", `is a type parameter`, func() fn {
 		return lookUp(map[int]*point{1: {}}, 1)
 	})
 	refused("seed under a shape", `maphash.Seed`, func() fn {
@@ -281,16 +281,16 @@ func init() {
 	travels("method of a generic type behind an interface", func() fn {
 		return []interface{ get() any }{&box[*point]{&point{num(), 1}}}[num()*0].get
 	})
-	refused("erased pointer, inlined", `generic code has erased`, func() fn {
+	refused("erased pointer, inlined", `is a type parameter`, func() fn {
 		return inlined(&point{num(), 1})
 	})
-	refused("erased pointer in a receiver", `generic code has erased`, func() fn {
+	refused("erased pointer in a receiver", `is a type parameter`, func() fn {
 		return boxOf(&point{num(), 1})
 	})
-	refused("erased pointer from a type switch", `generic code has erased`, func() fn {
+	refused("erased pointer from a type switch", `is a type parameter`, func() fn {
 		return either[*point](&point{num(), 1})
 	})
-	refused("erased pointer as a method's receiver", `generic code has erased`, func() fn {
+	refused("erased pointer as a method's receiver", `is a type parameter`, func() fn {
 		f := stringMethod(&point{num(), 1})
 		return func() any { return f() }
 	})
