@@ -8,6 +8,7 @@ import (
 	"iter"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"time"
 
@@ -161,4 +162,14 @@ func ExampleShow() {
 	// | Bob  | NULL | NULL            |
 	// +------+------+-----------------+
 	// only showing the first 2 rows
+}
+
+func ExampleCoalesceToSize() {
+	folder, _ := os.MkdirTemp("", "small")
+	defer os.RemoveAll(folder)
+	_ = os.WriteFile(folder+"/lines", []byte(strings.Repeat("123456789\n", 1000)), 0o600)
+
+	lines := sc.TextFile(folder, flint.Partitions(100))
+	fmt.Println(flint.CoalesceToSize(lines, 5000).NumPartitions(ctx))
+	// Output: 2 <nil>
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/flint/flint/internal/exec/loops"
 	"github.com/flint/flint/internal/files/textfile"
 	"github.com/flint/flint/internal/model/lineage"
-	"github.com/flint/flint/internal/model/task"
+	"github.com/flint/flint/internal/model/openfile"
 	"github.com/flint/flint/internal/plan"
 )
 
@@ -118,7 +118,7 @@ func (op sourceOp[R, S]) Compute(s engine.Step, yield engine.Yield) error {
 }
 
 // startFile tells the engine which file a reader's next rows are of.
-func startFile(ctx context.Context, file textfile.Split) error { return task.StartFile(ctx, file.Path) }
+func startFile(ctx context.Context, file textfile.Split) error { return openfile.Start(ctx, file.Path) }
 
 // readSplit has read fill the step's output from a split of so many bytes, and counts that as the task's input.
 // countsBytes says that the reader's count of bytes may be looked at while it yields. Another's may belong to a goroutine.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,7 @@ import (
 	"github.com/flint/flint/decimal"
 	"github.com/flint/flint/flinttest"
 	"github.com/flint/flint/format"
+	"github.com/flint/flint/format/parquet"
 	"github.com/flint/flint/iceberg"
 	"github.com/flint/flint/iceberg/internal/catalog"
 	"github.com/flint/flint/internal/testing/faultfs"
@@ -237,5 +239,12 @@ func TestAPanicNamesTheDataFileOfItsRow(t *testing.T) {
 	l := newLake(t)
 	proctest.Must(t, l.append("load", []event{{1, noon(1)}, {2, noon(2)}, {3, noon(3)}}))
 	ids := flint.Map(l.all().Coalesce(1), func(e event) int64 { return e.ID })
-	fails(t, flint.Map(ids, func(id int64) int64 { return 1 / (id - 2) }), "(while reading ", "2026-03-02", ".parquet)")
+	_, err := flint.Map(ids, func(id int64) int64 { return 1 / (id - 2) }).Count(t.Context())
+	named := regexp.MustCompile(`\(while reading (\S+)\)`).FindStringSubmatch(fmt.Sprint(err))
+	if named == nil {
+		t.Fatalf("got %v", err)
+	}
+	if rows, err := parquet.Read[event](l.sc, named[1]).Collect(t.Context()); len(rows) != 1 || rows[0].ID != 2 {
+		t.Errorf("%s has %v: %v", named[1], rows, err)
+	}
 }

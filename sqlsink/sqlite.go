@@ -25,15 +25,16 @@ func (c *column) setSQLiteType() {
 	}
 }
 
-// writtenFiles has the SQLite file that each running task loads, under the task's context.
+// writtenFiles has the SQLite file that each running task loads. Its key is the Done channel of the task's context,
+// which a source's context shares although it has more values.
 var writtenFiles sync.Map
 
 // noteWriting lets the task's queries know of its load.
 func (c *connection) noteWriting(task context.Context) error {
 	file, err := c.lockingFile(task)
 	if file != "" {
-		writtenFiles.Store(task, file)
-		context.AfterFunc(task, func() { writtenFiles.Delete(task) })
+		writtenFiles.Store(task.Done(), file)
+		context.AfterFunc(task, func() { writtenFiles.Delete(task.Done()) })
 	}
 	return err
 }
@@ -41,7 +42,7 @@ func (c *connection) noteWriting(task context.Context) error {
 // checkNotWriting refuses a query that would deadlock with the load that its rows go to.
 func (c *connection) checkNotWriting(task context.Context) error {
 	file, err := c.lockingFile(task)
-	if written, _ := writtenFiles.Load(task); written == file {
+	if written, _ := writtenFiles.Load(task.Done()); written == file {
 		return connector.Permanent(fmt.Errorf(
 			"the job reads %s while it writes there, and each would wait for the other; run PRAGMA journal_mode = WAL on it once",
 			file,

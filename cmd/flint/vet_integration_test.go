@@ -27,11 +27,11 @@ func newUserSession(t *testing.T) *userSession {
 	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
 	proctest.Must(t, err)
 	cmd, cache := flint(t), t.TempDir()
-	env := append(cmd.Env, "GOCACHE="+strings.TrimSpace(string(goCache)), "XDG_CACHE_HOME="+cache)
+	cmd.Env = append(cmd.Env, "GOCACHE="+strings.TrimSpace(string(goCache)), "XDG_CACHE_HOME="+cache)
 	// The test's own build has filled the cache for this setting.
 	cgo, err := exec.Command("go", "env", "CGO_ENABLED").Output()
 	proctest.Must(t, err)
-	return &userSession{t, cmd.Path, cache, append(env, "CGO_ENABLED="+strings.TrimSpace(string(cgo)))}
+	return &userSession{t, cmd.Path, cache, append(cmd.Env, "CGO_ENABLED="+strings.TrimSpace(string(cgo)))}
 }
 
 // run checks a command's status, and how often it prints each of some texts.

@@ -158,7 +158,7 @@ func (v value) reachable() (all value) {
 	for _, r := range v {
 		add(r)
 	}
-	for i := 0; i < len(all); i++ {
+	for i := 0; i < len(all); i++ { //nolint:intrange // add makes it longer
 		r := all[i]
 		for _, source := range r.copiedFrom() {
 			add(source)

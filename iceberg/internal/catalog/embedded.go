@@ -207,7 +207,7 @@ func (e embedded) prepareWrite(t *Table) error {
 	}
 	if compression := t.Properties().Get(icetable.MetadataCompressionKey, "none"); !strings.EqualFold(compression, "none") {
 		// Another writer would give the next version another name, and both would think that they had won.
-		return fmt.Errorf("Flint cannot commit to the embedded catalog with %s=%s", icetable.MetadataCompressionKey, compression)
+		return fmt.Errorf("cannot commit to the embedded catalog with %s=%s", icetable.MetadataCompressionKey, compression)
 	}
 	system, _, err := e.files.System(e.folder)
 	if err != nil {
@@ -235,6 +235,6 @@ func checkLocation(location string) error {
 	if err == nil && !strings.ContainsAny(location, "?#") && strings.Count(u.String(), "%") == strings.Count(location, "%") {
 		return nil
 	}
-	return fmt.Errorf("Flint cannot write to a table at %q; its path may have only the characters that a URL takes "+
+	return fmt.Errorf("cannot write to a table at %q; its path may have only the characters that a URL takes "+
 		"as they are, and so no spaces or accents", location)
 }

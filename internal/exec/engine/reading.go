@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/flint/flint/internal/model/task"
+	"github.com/flint/flint/internal/model/openfile"
 )
 
 // A panic names the file that its row came from. Rows carry no mark of that, which would cost each of them time.
@@ -48,7 +48,7 @@ type openFile struct {
 	last int
 }
 
-// ReadFiles runs a source's read, which calls task.StartFile with ctx before each file, if it has files.
+// ReadFiles runs a source's read, which calls openfile.Start with ctx before each file, if it has files.
 func (s Step) ReadFiles(read func(ctx context.Context) error) error {
 	var current *openFile
 	finish := func() error {
@@ -59,7 +59,7 @@ func (s Step) ReadFiles(read func(ctx context.Context) error) error {
 		s.Enter()
 		return err
 	}
-	err := read(task.WithFileStarts(s.Task.Context, func(path string) error {
+	err := read(openfile.WithListener(s.Task.Context, func(path string) error {
 		if err := finish(); err != nil {
 			return err
 		}

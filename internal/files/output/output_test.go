@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/flint/flint/internal/base/conf"
 	"github.com/flint/flint/internal/files/vfs"
 )
 
@@ -149,7 +150,7 @@ func TestLateAttemptsChangeNothing(t *testing.T) {
 	}
 }
 
-var files = vfs.Files{Context: context.Background()}
+var files = vfs.Files{Context: context.Background(), Settings: new(conf.Settings)}
 
 func try(job *Job, partition int, id int64, line string) ([]Receipt, error) {
 	a := Attempt{Files: files, Target: job.Target, Partition: partition, Partitions: 2, ID: id}

@@ -9,6 +9,7 @@ import (
 	"github.com/flint/flint/internal/files/columns"
 	"github.com/flint/flint/internal/files/textfile"
 	"github.com/flint/flint/internal/files/vfs"
+	"github.com/flint/flint/internal/model/openfile"
 	"github.com/flint/flint/internal/model/task"
 )
 
@@ -60,7 +61,7 @@ func (q Query) Read(files vfs.Files, splits []Split, t reflect.Type, out Output)
 		r.pathFields = append(r.pathFields, field)
 	}
 	for _, split := range splits {
-		if err := task.StartFile(files.Context, split.Path); err != nil {
+		if err := openfile.Start(files.Context, split.Path); err != nil {
 			return err
 		}
 		out.Metrics.InputBytes += split.End - split.Start

@@ -57,16 +57,7 @@ func (l *Log) OnEvent(e event.Event) {
 	case event.JobStarted:
 		l.jobStarted(e)
 	case event.JobEnded:
-		if e.Err != nil {
-			l.failures.jobFailed(e.Err)
-		}
-		if e.Cancelled {
-			l.logger.Info("job cancelled", "job", e.Job, "reason", firstLine(e.Err.Error()))
-		} else if e.Err != nil { // no warning: the action returns it
-			l.logger.Info("job failed", "job", e.Job, "error", firstLine(e.Err.Error()))
-		} else {
-			l.logger.Info("job succeeded", "job", e.Job)
-		}
+		l.jobEnded(e)
 	case event.StageSubmitted:
 		l.warnings[stageAttempt{e.Stage.ID, e.Attempt}] = warnedFailures
 		l.logger.Info("stage started", "stage", e.Stage.ID, "attempt", e.Attempt, "name", e.Stage.Name, "at", e.Stage.Site, "tasks", e.Tasks)
@@ -171,4 +162,16 @@ func taskAttrs(e event.TaskEnded) []slog.Attr {
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(text, "\n")
 	return line
+}
+
+func (l *Log) jobEnded(e event.JobEnded) {
+	l.failures.jobFailed(e.Err)
+	switch {
+	case e.Cancelled:
+		l.logger.Info("job cancelled", "job", e.Job, "reason", firstLine(e.Err.Error()))
+	case e.Err != nil: // no warning: the action returns it
+		l.logger.Info("job failed", "job", e.Job, "error", firstLine(e.Err.Error()))
+	default:
+		l.logger.Info("job succeeded", "job", e.Job)
+	}
 }

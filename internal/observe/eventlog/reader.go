@@ -51,7 +51,7 @@ func (f *Follower) CatchUp(log string, entry fs.DirEntry) error {
 	now, err := list(f.files, log, entry)
 	if err != nil {
 		s.Unreadable = err
-		return nil
+		return nil //nolint:nilerr // the summary has it, and the next call tries again
 	}
 	// A rolling log's folder is made before its files, and was taken for an empty log until then.
 	filled := s.Damage != nil && len(f.listing.parts) == 0 && len(now.parts) > 0

@@ -59,8 +59,8 @@ func (c column) cell(row reflect.Value) string {
 }
 
 func namedFields(t reflect.Type) (fields []reflect.StructField) {
-	for i := range t.NumField() {
-		if field := t.Field(i); field.Name != "_" {
+	for field := range t.Fields() {
+		if field.Name != "_" {
 			fields = append(fields, field)
 		}
 	}

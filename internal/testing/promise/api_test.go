@@ -22,7 +22,7 @@ import (
 // The baselines are Go declarations, which people can review and which outlive any format of export data.
 func TestPromisedAPI(t *testing.T) {
 	public := publicPackages(t)
-	paths := []string{"context", "database/sql", "database/sql/driver", "io", "io/fs", "iter", "testing", "time"}
+	paths := []string{"context", "database/sql", "database/sql/driver", "io", "io/fs", "iter", "log/slog", "testing", "time"}
 	for _, p := range public {
 		paths = append(paths, p.PkgPath)
 	}

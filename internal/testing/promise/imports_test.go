@@ -74,8 +74,8 @@ func TestTheRootLinksNoConnector(t *testing.T) {
 func TestOnlyIcebergNeedsItsLibraries(t *testing.T) {
 	args := []string{"list", "-deps", "-test", "-tags", "integration"}
 	for _, p := range publicPackages(t) {
-		// The package storage has only the tests that all stores share, so no program imports it.
-		if p.PkgPath != module+"/iceberg" && p.PkgPath != module+"/storage" {
+		// The packages storage and examples have only tests, so no program imports them.
+		if !slices.Contains([]string{"iceberg", "storage", "examples"}, p.Name) {
 			args = append(args, p.PkgPath)
 		}
 	}

@@ -35,6 +35,10 @@ var (
 		"bytes", "crypto/rand", "encoding/json", "io", module + "/connector", module + "/decimal", "cloud.google.com/go/civil",
 		"errors", "strconv", module + "/iceberg",
 	}
+	// ownImports are those that only whole files have.
+	ownImports = []string{
+		"bufio", "net/url", "path/filepath", module + "/format/jsonl", module + "/storage/s3", module + "/storage/hdfs",
+	}
 	givenNames = `
 		var ( ctx context.Context; sc *flint.Context; rows flint.RDD[int] )
 		type order struct{ OrderID int64 }
@@ -63,7 +67,7 @@ func wholeFile(code string) string {
 var unusedName = regexp.MustCompile(`and not used`)
 
 func TestTheManualsCodeCompiles(t *testing.T) {
-	imports, blocks := typesOf(t, givenImports), 0
+	imports, blocks := typesOf(t, slices.Concat(givenImports, ownImports)), 0
 	for path, text := range pages(t) {
 		for _, match := range goBlock.FindAllStringSubmatch(text, -1) {
 			blocks++

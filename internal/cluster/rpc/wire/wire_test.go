@@ -64,7 +64,11 @@ func TestEveryFieldTravels(t *testing.T) {
 	blob, open := NewBatcher[*Report](nil).Blob, new(Assembler).Open
 	survives(t, func(v task.Launch) task.Launch { return travel(t, FromLaunch(v, blob)).Task(open) })
 	survives(t, func(v task.Release) task.Release { return travel(t, FromRelease(v)).Task() })
-	survives(t, func(v task.Executor) task.Executor { return travel(t, FromExecutor(v)).Task() })
+	survives(t, func(v task.Executor) task.Executor {
+		arrived := travel(t, FromExecutor(v)).Task()
+		arrived.LogURL = v.LogURL // the driver sets it, and only its pages use it
+		return arrived
+	})
 	survives(t, func(v task.Block) task.Block { return travel(t, FromBlock(v)).Task() })
 	survives(t, func(v task.Outcome) task.Outcome {
 		_, outcome := travel(t, FromOutcome(1, v, blob)).Task(open)

@@ -185,7 +185,11 @@ func iterated(pace int) (got, want []pair) {
 }
 
 func readGreeting(context.Context) ([]byte, error) {
-	return os.ReadFile(flint.FilePath("greeting.txt"))
+	text, err := os.ReadFile(flint.FilePath("greeting.txt"))
+	if os.IsNotExist(err) { // most tests send no file
+		return nil, nil
+	}
+	return text, err
 }
 
 // sayGoodbye takes long enough for a worker that did not wait to have killed the executor.
