@@ -69,10 +69,14 @@ func TestAPanicNamesTheFileOfItsRow(t *testing.T) {
 
 			// These steps do not keep in step with the source, and no name is better than a wrong one.
 			for name, unknown := range map[string]lines{
+				"rows of no file":  flint.Map(flint.Parallelize(a.Context, []string{"BAD"}).Union(a.TextFile(path(1))).Coalesce(1), strings.ToUpper),
 				"a shuffle":        flint.Repartition(text, 1),
 				"a sort":           flint.SortWithinPartitions(text, strings.ToLower),
 				"a shared reading": flint.Keys(flint.Zip(text, text)),
-				"a pipe":           text.Pipe([]string{"cat"}),
+				"concurrent calls": flint.MapConcurrent(text, 4, func(_ *flint.TaskContext, line string) (string, error) {
+					return line, nil
+				}),
+				"a pipe": text.Pipe([]string{"cat"}),
 			} {
 				_, err := flint.Map(unknown, refuseBadLine).Count(ctx)
 				says(name, err, "")

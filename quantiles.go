@@ -21,8 +21,9 @@ import (
 // percentile_disc, each is one of the records and never a point between two: the median of 1, 2, 3 and 4 is 2.
 //
 // Records compare as keys do, so they may be decimals, times or strings too, and NaN is the greatest float.
-// It computes r once, counts each different record in one shuffle, and sorts them in another. Nothing but the
-// result must fit in memory. The error for an RDD with no records wraps [ErrEmpty].
+// It computes r once, counts each different record in one shuffle, and sorts them in another, whose ranges
+// come from a first pass over those counts. Nothing but the result must fit in memory.
+// The error for an RDD with no records wraps [ErrEmpty].
 func Quantiles[T any](ctx context.Context, r RDD[T], probabilities []float64) ([]T, error) {
 	found, err := quantiles(ctx, r.node, reflect.TypeFor[Pair[T, int64]](), probabilities)
 	return batch.Slice[T](found), err

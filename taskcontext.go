@@ -45,6 +45,7 @@ func (tc *TaskContext) Context() context.Context { return tc.ctx }
 // Logger returns [slog.Default] with the attributes stage, partition, attempt and executor. Unless the program
 // sets another default before [NewContext], it writes to the executor's standard error.
 // The setting spark.log.level is for Flint's own messages, and does not apply to it.
+// Unlike in Flint's own log, passwords are not hidden.
 func (tc *TaskContext) Logger() *slog.Logger {
 	tc.makeLogger.Do(func() {
 		tc.logger = slog.With("stage", tc.Stage(), "partition", tc.Partition(), "attempt", tc.Attempt(), "executor", tc.Executor())

@@ -14,7 +14,7 @@ import (
 
 const (
 	// Pods with builtImage run inside builtRoot, which has the files of the image that the Dockerfile makes.
-	builtImage, builtRoot = "built", "/mnt/image"
+	builtImage, builtRoot = "built", "/mnt/built-image"
 	// imagePath is the PATH that container runtimes give to an image which sets none.
 	imagePath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 )

@@ -189,7 +189,8 @@ func restartedServer(s *space, whole *testing.T) {
 	s.rotate(id)
 	s.end(pods[0].Name, "")
 	s.startAPIServer(whole)
-	if s.right(p, "executor lost", "some lines may be missing"); strings.Count(p.Output(), "started app") != 1 {
+	p.Await("executor lost") // the driver first asks why, and the job could end before it has an answer
+	if s.right(p, "some lines may be missing"); strings.Count(p.Output(), "started app") != 1 {
 		s.Errorf("the log was shown twice:\n%s", p.Output())
 	}
 	s.as("submitter", "submit --kill "+id).Ends(0) // the pod has stayed

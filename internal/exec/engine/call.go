@@ -88,6 +88,9 @@ func (c *Call) batches(parent Step) iter.Seq[batch.Batch] {
 		}
 		parent := parent.fork()
 		parent.gatherers, parent.lastInStep = &gatherer{flush: c.flushGathered}, c.step.lastInStep
+		if goid.Get() != c.owner { // the later steps must run only on the goroutines that yield
+			parent.gatherers, parent.lastInStep = nil, c.step.node
+		}
 		strand, node := parent.Task, c.step.node
 		inLoop, ended := false, false
 		defer func() {

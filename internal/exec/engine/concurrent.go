@@ -44,7 +44,7 @@ type pendingCall struct {
 // MapConcurrently passes on f's result for each record of the step before, in the order of the records.
 // The first call that fails or panics fails the attempt. No call is running when it returns.
 func (s Step) MapConcurrently(f ConcurrentFunc, yield Yield) error {
-	parent := s.Parent(0)
+	parent := s.Parent(0).ReadAhead()
 	w := &window{
 		step: s, f: f, records: s.Snapshots(parent.Type()), out: s.UserRecords(yield),
 		inFlight: make(chan struct{}, f.Limit),

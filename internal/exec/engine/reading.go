@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -51,16 +52,14 @@ type openFile struct {
 // ReadFiles runs a source's read, which calls openfile.Start with ctx before each file, if it has files.
 func (s Step) ReadFiles(read func(ctx context.Context) error) error {
 	var current *openFile
-	finish := func() error {
-		if current == nil {
-			return nil
-		}
-		err := s.gatherers.flushAll()
+	var refusal error // of the later steps; the source may take it for an ordinary stop, and return nil
+	flush := func() error {
+		refusal = cmp.Or(refusal, s.gatherers.flushAll())
 		s.Enter()
-		return err
+		return refusal
 	}
 	err := read(openfile.WithListener(s.Task.Context, func(path string) error {
-		if err := finish(); err != nil {
+		if err := flush(); err != nil { // before the first file too, since another source's rows may be under way
 			return err
 		}
 		next := &openFile{path: path, source: s.node, last: s.lastInStep}
@@ -68,8 +67,9 @@ func (s Step) ReadFiles(read func(ctx context.Context) error) error {
 		current = next
 		return nil
 	}))
-	if err == nil {
-		err = finish()
+	err = cmp.Or(err, refusal)
+	if err == nil && current != nil {
+		err = flush()
 	}
 	s.Task.replaceFile(current, nil) // not deferred, since a panic is recorded only after it has passed through here
 	return err

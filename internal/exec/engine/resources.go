@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/flint/flint/internal/base/conf"
 )
 
 // ResourceRecipe is a shared variable from which each executor makes a value of its own: the API's ExecutorValue.
@@ -38,8 +40,9 @@ type resource struct {
 
 // holder is the resources that one attempt or variable holds. It is guarded by resources.mu.
 type holder struct {
-	held  []*resource
-	ended bool
+	held      []*resource
+	ended     bool
+	ofAttempt bool
 }
 
 // resources is those that are open on one executor.
@@ -48,6 +51,7 @@ type resources struct {
 	open    []*resource // in the order of their making, so each comes after those that it needs
 	ended   bool
 	closing sync.WaitGroup
+	inUse   sync.WaitGroup // counts the attempts that hold any
 }
 
 // closeTimeout keeps a user's func that hangs from keeping the application from ending.
@@ -82,11 +86,11 @@ func (r *resource) close() {
 	defer r.cancel()
 	defer func() {
 		if p := recover(); p != nil {
-			slog.Warn("flint: closing an executor value panicked", "at", r.Site, "panic", p)
+			slog.Warn("flint: closing an executor value panicked", "at", r.Site, "panic", conf.RedactText(fmt.Sprint(p)))
 		}
 	}()
 	if err := r.Opener.Close(r.value); err != nil {
-		slog.Warn("flint: closing an executor value failed", "at", r.Site, "error", err)
+		slog.Warn("flint: closing an executor value failed", "at", r.Site, "error", conf.RedactText(err.Error()))
 	}
 }
 
@@ -108,6 +112,9 @@ func (rs *resources) hold(r *resource, by *holder) error {
 		return fmt.Errorf("the value of NewExecutorValue at %s has been closed", r.Site)
 	}
 	if !by.ended && !slices.Contains(by.held, r) {
+		if by.ofAttempt && len(by.held) == 0 {
+			rs.inUse.Add(1)
+		}
 		r.holders++
 		by.held = append(by.held, r)
 	}
@@ -120,6 +127,9 @@ func (rs *resources) letGo(h *holder) {
 	defer rs.mu.Unlock()
 	for _, r := range h.held {
 		rs.dropHold(r)
+	}
+	if h.ofAttempt && len(h.held) > 0 {
+		rs.inUse.Done()
 	}
 	h.held, h.ended = nil, true
 }
@@ -157,6 +167,7 @@ func (rs *resources) closeAll() {
 	closed := make(chan struct{})
 	go func() {
 		defer close(closed)
+		rs.inUse.Wait() // a killed attempt may still be in a long call on a value
 		rs.closing.Wait()
 		for _, r := range slices.Backward(open) {
 			r.close()
@@ -165,6 +176,6 @@ func (rs *resources) closeAll() {
 	select {
 	case <-closed:
 	case <-time.After(closeTimeout):
-		slog.Warn("flint: an executor value is still being closed, and the executor ends without it", "waited", closeTimeout)
+		slog.Warn("flint: an executor value is still in use or being closed, and the executor ends without it", "waited", closeTimeout)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 )
 
 // countingOpener counts how often its value is closed.
@@ -46,4 +47,27 @@ func TestAReleasedResourceStaysOpenForTheAttemptsThatHoldIt(t *testing.T) {
 	}
 	all.closeAll()
 	wantCloses(1, "at the end")
+}
+
+func TestTheExecutorsEndWaitsForAnAttemptThatHoldsAResource(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var all resources
+		opener := new(countingOpener)
+		r := &resource{ResourceRecipe: ResourceRecipe{Opener: opener}, cancel: func() {}, needs: new(holder), holders: 1}
+		all.add(r)
+		killed := &holder{ofAttempt: true}
+		if err := all.hold(r, killed); err != nil {
+			t.Fatal(err)
+		}
+		go all.closeAll()
+		synctest.Wait()
+		if opener.closes.Load() != 0 {
+			t.Error("it was closed while an attempt held it")
+		}
+		all.letGo(killed)
+		synctest.Wait()
+		if got := opener.closes.Load(); got != 1 {
+			t.Errorf("it has been closed %d times", got)
+		}
+	})
 }

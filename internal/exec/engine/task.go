@@ -81,6 +81,7 @@ func InTask(ctx context.Context) bool { return ctx.Value(taskKey{}) != nil }
 func (s *stage) Run(ctx context.Context, launch task.Launch) task.Outcome {
 	start, collected := time.Now(), memory.CollectorTime()
 	t := &Task{attempt: &attempt{Attempt: launch.Attempt, stage: s}}
+	t.resources.ofAttempt = true
 	t.Space = spill.Space{
 		Memory: s.engine.memory.StartTask(), Metrics: &t.outcome.Metrics,
 		Compression: s.engine.spillCompression, Dir: s.engine.nextDir,

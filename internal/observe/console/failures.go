@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,7 +13,8 @@ import (
 )
 
 // holdFailures is how long the warning of a failed task waits to see whether the job fails too.
-const holdFailures = 5 * time.Second
+// It is well beyond the default pauses before a task's retries.
+const holdFailures = 15 * time.Second
 
 // failures sees to it that a failure is printed once. If it ends the job, the action returns it and the program
 // prints it, so the log must not. Its warning therefore waits until the stage has succeeded, or the job has gone on
@@ -26,20 +28,21 @@ type failures struct {
 }
 
 type heldFailure struct {
-	stage int
-	attrs []slog.Attr
-	timer *time.Timer
+	stage, partition int
+	reason           string
+	attrs            []slog.Attr
+	timer            *time.Timer
 }
 
 // hold takes a failure's warning, and reports false if the stage has had one for the same reason.
-func (f *failures) hold(stage int, reason string, attrs []slog.Attr) bool {
+func (f *failures) hold(stage, partition int, reason string, attrs []slog.Attr) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if slices.Contains(f.reasons[stage], reason) {
 		return false
 	}
 	f.reasons[stage] = append(f.reasons[stage], reason)
-	held := &heldFailure{stage: stage, attrs: attrs}
+	held := &heldFailure{stage: stage, partition: partition, reason: reason, attrs: attrs}
 	held.timer = time.AfterFunc(holdFailures, func() { f.release(func(h *heldFailure) bool { return h == held }, true) })
 	f.held = append(f.held, held)
 	return true
@@ -68,9 +71,13 @@ func (f *failures) endStage(stage int, warn bool) {
 	delete(f.reasons, stage)
 }
 
-// jobFailed drops the warnings of the stage that has failed a job.
+// jobFailed drops the warnings of the stage that has failed a job. It prints those of the failed task that the error
+// does not give, since the task's first failure may be the cause of its last.
 func (f *failures) jobFailed(err error) {
 	if job, ok := errors.AsType[*dag.JobError](err); ok {
+		f.release(func(h *heldFailure) bool {
+			return h.stage == job.Stage && h.partition == job.Partition && !strings.Contains(job.Message, h.reason)
+		}, true)
 		f.endStage(job.Stage, false)
 	}
 }

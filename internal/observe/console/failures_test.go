@@ -25,8 +25,12 @@ func TestAFailureIsLoggedOnceUnlessItsActionReturnsIt(t *testing.T) {
 		"a slow retry succeeds":   {time.Hour, []event.Event{event.StageCompleted{Stage: stage}}, 1},
 		"another stage has ended": {0, []event.Event{event.JobEnded{Err: &dag.JobError{Stage: 2}}, event.ApplicationEnded{}}, 1},
 		"the job fails": {0, []event.Event{
-			event.StageCompleted{Stage: stage, Failure: "boom"}, event.JobEnded{Err: &dag.JobError{Stage: 3}}, event.ApplicationEnded{},
+			event.StageCompleted{Stage: stage, Failure: "boom"},
+			event.JobEnded{Err: &dag.JobError{Stage: 3, Message: "task 0 failed: boom"}}, event.ApplicationEnded{},
 		}, 0},
+		"the last attempt fails otherwise": {0, []event.Event{
+			event.JobEnded{Err: &dag.JobError{Stage: 3, Message: "task 0 failed: duplicate key"}},
+		}, 1},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var screen terminal

@@ -139,7 +139,7 @@ func (l *Log) taskEnded(e event.TaskEnded) {
 			level = slog.LevelWarn
 		}
 		l.logger.LogAttrs(ctx, level, "task failed", taskAttrs(e)...)
-	case l.warnings[key] > 0 && l.failures.hold(key.stage, firstLine(e.Reason), taskAttrs(e)):
+	case l.warnings[key] > 0 && l.failures.hold(key.stage, e.Attempt.Partition, firstLine(e.Reason), taskAttrs(e)):
 		l.warnings[key]--
 	}
 }

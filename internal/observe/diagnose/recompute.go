@@ -34,6 +34,9 @@ func (d *Doctor) recomputing(c *chart) (f *Finding) {
 		for _, parent := range rdd.Parents {
 			needed[parent] = true
 		}
+		if rdd.Name == "Quantiles" { // an action's own RDDs, which the program cannot cache
+			continue
+		}
 		earlier := d.computed[rdd.ID]
 		if earlier == nil {
 			d.computed[rdd.ID] = &computations{c.ID, 1, c.wall}

@@ -125,10 +125,16 @@ func tooManyPartitions(c *chart) *Finding {
 
 func spilling(c *chart) *Finding {
 	m := &c.Metrics
+	work := "writing " + human.Bytes(m.SpilledBytes) + " to disk"
+	if m.SpilledBytes == 0 { // a map side's table of combined values has no spill files
+		work = "passing values on to the shuffle before they were fully combined"
+	}
 	return &Finding{
 		Kind: Spilling, Cost: c.perSlot(m.SpillTime),
-		Evidence: fmt.Sprintf("Its tasks ran out of memory %s, and spent %s writing %s to disk.", human.Plural(m.Spills, "time"), human.Duration(m.SpillTime), human.Bytes(m.SpilledBytes)),
-		Fix:      "Use more partitions, so that each fits, or raise spark.executor.memory (spark.driver.memory in local mode).",
+		Evidence: fmt.Sprintf("Its tasks ran out of memory %s, and spent %s %s.",
+			human.Plural(m.Spills, "time"), human.Duration(m.SpillTime), work),
+		Fix: "Give the stage's source or shuffle more partitions, so that each fits, " +
+			"or raise spark.executor.memory (spark.driver.memory in local mode).",
 	}
 }
 
