@@ -29,9 +29,10 @@ cross:
 test:
 	go test $(PKG) $(ARGS)
 
-# The packages that are left out test programs which they build themselves, so the detector would see nothing of those.
+# The packages that are left out test programs which they build themselves, so the detector would see nothing of those,
+# or are tools that run no tasks.
 race:
-	go test -race -short $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' $(PKG) | grep -vE '/(examples|clustertest|promise)$$') $(ARGS)
+	go test -race -short $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' $(PKG) | grep -vE '/(examples|clustertest|promise|proctest|vet|bench|rebuild)$$') $(ARGS)
 
 lint:
 	bin=$$(.ci/install golangci-lint) && "$$bin/golangci-lint" run --allow-parallel-runners $(PKG)

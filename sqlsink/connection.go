@@ -12,7 +12,8 @@ import (
 // connectTimeout ends an attempt to connect to a server that is frozen, or whose packets are dropped.
 const connectTimeout = time.Minute
 
-// connection is one session.
+// connection is one session. While it has a transaction, every statement must go through that: when one of its own
+// finds the connection broken, package sql closes it, which waits for the transaction for ever.
 type connection struct {
 	*sql.Conn
 	dialect

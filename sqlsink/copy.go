@@ -3,6 +3,7 @@ package sqlsink
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"database/sql/driver"
 	"encoding/hex"
 	"errors"
@@ -17,12 +18,21 @@ import (
 // copyChunk is about how many bytes go to the server at once.
 const copyChunk = 64 << 10
 
-// copyRows uses PostgreSQL's COPY, which is several times faster than INSERT, in the transaction that c is in.
+// copyRows uses PostgreSQL's COPY, which is several times faster than INSERT, in tx, which c is in.
 // c must be of the driver pgx.
-func copyRows(ctx context.Context, c *connection, into string, rows encodedRows) error {
+func copyRows(ctx context.Context, c *connection, tx *sql.Tx, into string, rows encodedRows) error {
 	return c.Raw(func(raw any) error {
 		conn := raw.(*stdlib.Conn).Conn().PgConn()
-		return pipeToCopy(ctx, conn, "COPY "+into+" FROM STDIN", func(w io.Writer) error { return writeCopyText(w, rows) })
+		returned := false
+		defer func() {
+			// After a panic Raw closes the connection, which waits for tx. But tx cannot end while Raw is in this func.
+			if !returned {
+				go tx.Rollback() //nolint:errcheck // the panic says more
+			}
+		}()
+		err := pipeToCopy(ctx, conn, "COPY "+into+" FROM STDIN", func(w io.Writer) error { return writeCopyText(w, rows) })
+		returned = true
+		return err
 	})
 }
 

@@ -49,10 +49,10 @@ func (t *table) write(ctx context.Context, c *connection, tx *sql.Tx, rows encod
 	_, isPgx := c.pool.Driver().(*stdlib.Driver)
 	into := c.quoteTable(t.name) + " (" + c.quoteList(namesOf(t.columns)) + ")"
 	if isPgx && t.takesCopy && !t.isUpsert() {
-		return copyRows(ctx, c, into, rows)
+		return copyRows(ctx, c, tx, into, rows)
 	}
 	if c.dialect == mysql {
-		if err := c.prepareMySQLInserts(ctx, t); err != nil {
+		if err := prepareMySQLInserts(ctx, tx, t); err != nil {
 			return err
 		}
 	}

@@ -129,9 +129,9 @@ func parseMySQLTime(text string, zone *time.Location) (time.Time, error) {
 }
 
 // prepareMySQLInserts makes the server refuse a value that does not fit, where it might store the nearest one.
-func (c *connection) prepareMySQLInserts(ctx context.Context, t *table) error {
+func prepareMySQLInserts(ctx context.Context, tx *sql.Tx, t *table) error {
 	var current string
-	if err := c.QueryRowContext(ctx, "SELECT @@sql_mode").Scan(&current); err != nil {
+	if err := tx.QueryRowContext(ctx, "SELECT @@sql_mode").Scan(&current); err != nil {
 		return err
 	}
 	modes := slices.DeleteFunc(strings.Split(current, ","), func(mode string) bool {
@@ -146,7 +146,7 @@ func (c *connection) prepareMySQLInserts(ctx context.Context, t *table) error {
 		// A TIMESTAMP is given in the session's zone, and in most zones an hour of each autumn comes twice.
 		statement += ", time_zone = '+00:00'"
 	}
-	_, err := c.ExecContext(ctx, statement)
+	_, err := tx.ExecContext(ctx, statement)
 	return err
 }
 

@@ -2,6 +2,7 @@ package sqlsink_test
 
 import (
 	"database/sql"
+	"database/sql/driver"
 	"fmt"
 	"log/slog"
 	"math"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -130,6 +132,10 @@ func refusesToRead[V any](c cells, columnType, literal, mention string) {
 	c.fails(err, "the column v (", mention)
 }
 
+type brokenValuer struct{ N int }
+
+func (brokenValuer) Value() (driver.Value, error) { panic("a broken Valuer") }
+
 type address struct {
 	Street string
 	Floors []int
@@ -148,6 +154,11 @@ func some[V any](v V) flint.Optional[V] { return flint.Optional[V]{Value: v, Pre
 
 // commonTypes has the columns that every database has.
 func commonTypes(c cells) {
+	c.create("TEXT")
+	err := sqlsink.Insert(c.Context(), cellsOf(c, []brokenValuer{{}}), c.Database, "cells", "insert")
+	if !strings.Contains(fmt.Sprint(err), "panic: a broken Valuer") {
+		c.Errorf("got %v", err)
+	}
 	trip[int64](c, "BIGINT", "", math.MinInt64, math.MaxInt64)
 	trip(c, "BIGINT", "v = 0", some[int64](0), flint.Optional[int64]{})
 	trip(c, "BIGINT", "v = 1500000000", 1500*time.Millisecond, math.MinInt64)

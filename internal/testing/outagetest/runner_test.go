@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"sync"
@@ -154,6 +156,8 @@ func (s *scenario) runSeed(t *testing.T, seed int) outcome {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), jobTimeout)
 	defer cancel()
+	hung := time.AfterFunc(jobTimeout-time.Second, func() { _ = pprof.Lookup("goroutine").WriteTo(os.Stderr, 1) })
+	defer hung.Stop()
 	j := s.newJob(ctx, l, fmt.Sprint("job_", seed), killNote)
 	ended, err := s.runAndCheck(j, outages)
 	story := fmt.Sprintf("seed %d, %v, %s lane, %v of about %d", seed, s, class, outages, requests)
