@@ -32,17 +32,16 @@ func (i sizedInfo) Size() int64 { return i.size }
 // Stat gives a file that is being written the length that can be read. The NameNode, and so ReadDir,
 // knows only of its full blocks.
 func (s *system) Stat(ctx context.Context, path string) (fs.FileInfo, error) {
-	stat := func(se *session) (fs.FileInfo, error) { return se.Stat(path) }
-	info, err := inSession(ctx, s, stat)
-	if err != nil || info.IsDir() {
-		return info, err
-	}
+	// This is asked first, since a length is final only if the file was closed before it was read.
+	// To this call, a folder does not exist either.
 	closed, err := s.names.call(ctx, "isFileClosed", message{}.withString(1, path))
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, &fs.PathError{Op: "stat", Path: path, Err: err}
 	}
-	if closed.number(1) != 0 {
-		return inSession(ctx, s, stat) // it may have been closed only since the first answer
+	isClosed := err == nil && closed.number(1) != 0
+	info, err := inSession(ctx, s, func(se *session) (fs.FileInfo, error) { return se.Stat(path) })
+	if err != nil || info.IsDir() || isClosed {
+		return info, err
 	}
 	// Only a DataNode knows how long the last block is. To do without its answer would lose that block's rows.
 	err = s.replicaCaller().Do(ctx, func() error {
