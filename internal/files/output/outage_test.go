@@ -3,7 +3,6 @@ package output
 import (
 	"errors"
 	"path/filepath"
-	"sync"
 	"testing"
 
 	"github.com/flint/flint/internal/files/retry"
@@ -21,23 +20,8 @@ func commitUntilAway(t *testing.T, system *faultfs.System, overwrite bool, n int
 	job, err := Begin(files, system.URL+"/out", overwrite)
 	check(t, err)
 	receipts := write(t, job, 0, 1, "new")
-	var mu sync.Mutex
-	system.SetHook(func(call faultfs.Call, do func() error) error {
-		mu.Lock()
-		defer mu.Unlock()
-		if n == 0 {
-			return errAway
-		}
-		err := do()
-		if call.Changes {
-			n--
-		}
-		if n == 0 {
-			return errAway
-		}
-		return err
-	})
-	defer system.SetHook(nil)
+	revive := system.FailAfter(n, errAway)
+	defer revive()
 	return job.Commit(receipts)
 }
 

@@ -81,20 +81,23 @@ var ErrDown = connector.Permanent(errors.New("the process is as good as dead"))
 
 // DieAfter has the nth change from now take effect, and then has it and all later calls fail. To the files, that is as
 // if the process had been killed. The func that it returns ends this, and reports whether it came to that.
-func (s *System) DieAfter(n int) (revive func() (died bool)) {
+func (s *System) DieAfter(n int) (revive func() (died bool)) { return s.FailAfter(n, ErrDown) }
+
+// FailAfter is DieAfter with another error.
+func (s *System) FailAfter(n int, failure error) (revive func() (died bool)) {
 	var mu sync.Mutex
 	s.SetHook(func(call Call, do func() error) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if n <= 0 {
-			return ErrDown
+			return failure
 		}
 		err := do()
 		if call.Changes {
 			n--
 		}
 		if n == 0 {
-			return ErrDown
+			return failure
 		}
 		return err
 	})
