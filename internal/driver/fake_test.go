@@ -43,6 +43,8 @@ func (e *fakeEngine) Load(code []byte) (executor.Stage, error) {
 	return fakeStage{e, programs[name], arg}, nil
 }
 
+func (*fakeEngine) Progress() []task.Progress { return nil }
+
 func (e *fakeEngine) Blocks() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "block of ", e.env.Self.ID) })
 }

@@ -143,7 +143,7 @@ func (j *judge) changed(v verdict) {
 }
 
 func (j *judge) inform(v verdict) {
-	if j.informed != nil && j.final == nil {
+	if j.informed != nil {
 		j.informed.SetOutcome(v.outcome, v.reason)
 	}
 }

@@ -84,7 +84,7 @@ func (r *runningAttempts) remove(a *attempt) {
 	r.all = slices.DeleteFunc(r.all, func(other *attempt) bool { return other == a })
 }
 
-// Progress implements executor.Metered.
+// Progress implements executor.Engine.
 func (e *engine) Progress() (changed []task.Progress) {
 	e.running.mu.Lock()
 	defer e.running.mu.Unlock()

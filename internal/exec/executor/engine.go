@@ -17,22 +17,10 @@ type Engine interface {
 	Load(code []byte) (Stage, error)
 	// Blocks serves this executor's blocks to the others. The caller authenticates requests.
 	Blocks() http.Handler
+	// Progress returns that of the running attempts whose counts have changed since the last call.
+	Progress() []task.Progress
 	Release(task.Release)
 	Close() error
-}
-
-// Metered is an engine that knows how far its running attempts have come.
-type Metered interface {
-	// Progress returns that of the attempts whose counts have changed since the last call.
-	Progress() []task.Progress
-}
-
-// ProgressOf returns an engine's Progress, or none if it is not Metered.
-func ProgressOf(engine Engine) []task.Progress {
-	if metered, ok := engine.(Metered); ok {
-		return metered.Progress()
-	}
-	return nil
 }
 
 // Stage is a stage's code, ready to run.

@@ -49,9 +49,6 @@ func serveInherited(newEngine executor.NewEngine) error {
 // processEngine is the engine of a process that ends with it.
 type processEngine struct{ executor.Engine }
 
-// Progress keeps the engine an executor.Metered, if it is one.
-func (e processEngine) Progress() []task.Progress { return executor.ProgressOf(e.Engine) }
-
 // Close is not cut short by SIGTERM, which Kubernetes sends as soon as the driver has hung up and deleted its pods.
 func (e processEngine) Close() error {
 	signal.Ignore(syscall.SIGTERM)

@@ -101,7 +101,7 @@ func (a *attachment) report(ctx context.Context) {
 		case <-heartbeat.C:
 			err = a.stream.Send(new(wire.Reports))
 		case <-meter.C:
-			if progress := executor.ProgressOf(a.engine); len(progress) > 0 {
+			if progress := a.engine.Progress(); len(progress) > 0 {
 				err = a.stream.Send(&wire.Reports{Progress: wire.Each(progress, wire.FromProgress)})
 			}
 		case <-a.ended.Wake():

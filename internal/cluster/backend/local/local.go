@@ -62,7 +62,7 @@ func (l *local) reportProgress(to backend.Driver, interval time.Duration) {
 		case <-l.obeyed:
 			return
 		case <-ticker.C:
-			if progress := executor.ProgressOf(l.engine); len(progress) > 0 {
+			if progress := l.engine.Progress(); len(progress) > 0 {
 				to.Progressed(progress)
 			}
 		}
